@@ -3,7 +3,8 @@
 
 #include "json/convert.h"
 
-/* Registry keys. The scratch that was closed last is kept for the next use, which then allocates nothing. */
+/* Registry keys. Those that were closed are kept for the next uses, which then allocate nothing; each holds
+ * the next as its user value. Lua's collector also falls behind when garbage has finalizers. */
 static const char metatable_key, spare_key;
 
 static int release(lua_State *L) {
@@ -16,6 +17,8 @@ static int release(lua_State *L) {
 static int release_and_keep(lua_State *L) {
     release(L);
     lua_settop(L, 1);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &spare_key);
+    lua_setiuservalue(L, 1, 1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &spare_key); /* cannot raise: the key is there */
     return 0;
 }
@@ -36,13 +39,15 @@ struct scratch *l_scratch_push(lua_State *L) {
     /* Lua 5.4.4's lua_settop keeps a pointer into the stack while it calls __close, so that call must find
      * its room without moving the stack: room for the caller's values, and as much again for the call. */
     luaL_checkstack(L, 3 * LUA_MINSTACK, NULL);
-    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &spare_key) != LUA_TUSERDATA) {
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &spare_key) == LUA_TUSERDATA) {
+        lua_getiuservalue(L, -1, 1);
+    } else {
         lua_pop(L, 1);
-        memset(lua_newuserdatauv(L, sizeof(struct scratch), 0), 0, sizeof(struct scratch));
+        memset(lua_newuserdatauv(L, sizeof(struct scratch), 1), 0, sizeof(struct scratch));
         l_push_metatable(L);
         lua_setmetatable(L, -2);
+        lua_pushboolean(L, false);
     }
-    lua_pushboolean(L, false);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &spare_key);
     lua_toclose(L, -1);
     return lua_touserdata(L, -1);
