@@ -2,6 +2,15 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
+
+/* From 6.17 Linux sizes a process's table of sleeping threads by its cores, so that waking one would mean a
+ * search through hundreds. With no slots of its own the process uses the system's table, as on older kernels.
+ */
+void thread_expect_many(void) {
+    enum { FUTEX_HASH = 78, SET_SLOTS = 1 };
+    prctl(FUTEX_HASH, (unsigned long)SET_SLOTS, 0UL, 0UL, 0UL);
+}
 
 /* A `stack_bytes` of 0 leaves the system's default. */
 bool thread_start_with_stack(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *argument) {

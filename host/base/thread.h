@@ -6,6 +6,9 @@
 
 #include "base/clock.h"
 
+/* Readies the process for thousands of threads. Call it before the first, when it takes no time. */
+void thread_expect_many(void);
+
 /* The thread has every signal blocked, so it takes none that is meant for the process, and a write to a
  * closed pipe or socket only fails. With a NULL `thread` it is detached. False if it could not start. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

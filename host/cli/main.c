@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/nearest.h"
+#include "base/thread.h"
 #include "cli/command.h"
 #include "cli/streams.h"
 
@@ -120,6 +121,7 @@ static void raise_trim_threshold(void) {
 
 int main(int argc, char **argv) {
     raise_trim_threshold();
+    thread_expect_many();
     streams_fill_gaps();
     signal(SIGPIPE, SIG_IGN);
     const struct command *command = find_command(argc > 1 ? argv[1] : NULL);
