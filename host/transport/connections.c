@@ -38,6 +38,7 @@ static struct {
     struct connection *vacant;
     struct parked_worker *parked;
     int64_t workers_owed; /* sockets admitted while no worker was parked */
+    int64_t workers_lost;
 } table = {.mutex = PTHREAD_MUTEX_INITIALIZER, .released = PTHREAD_COND_INITIALIZER};
 
 bool connections_open(int64_t places, struct connection_counts *counts) {
@@ -111,11 +112,15 @@ bool connections_should_close(void) {
     return table.draining || is_crowded();
 }
 
+static bool has_vacancy(void) {
+    return table.counts->open < table.places - table.workers_lost;
+}
+
 /* Only the first of a crowd is waited for; otherwise the backlog would be refused at a crawl. */
 static void make_room(void) {
     struct instant until = instant_after_ms(is_crowded() ? 0 : ADMIT_WAIT_MS);
     bool has_shed = false;
-    while (!table.vacant) {
+    while (!has_vacancy()) {
         if (!has_shed && (shed_longest_waiting(CONNECTION_IDLE, IDLE_GRACE_MS) ||
                           shed_longest_waiting(CONNECTION_RECEIVING, RECEIVING_GRACE_MS))) {
             has_shed = true;
@@ -163,7 +168,7 @@ static bool move_in(struct connection *connection, int socket, const struct sock
 bool connections_admit(int socket, const struct sockaddr_in *peer) {
     pthread_mutex_lock(&table.mutex);
     make_room();
-    bool admitted = !table.draining && table.vacant && move_in(table.vacant, socket, peer);
+    bool admitted = !table.draining && has_vacancy() && move_in(table.vacant, socket, peer);
     if (admitted) {
         table.counts->open++;
         table.counts->accepted_total++;
@@ -190,6 +195,15 @@ void connections_await_socket(void) {
         continue;
     sem_destroy(&self.called);
 } // NOLINT(clang-analyzer-core.StackAddressEscape): whoever posts `called` has unlinked `self`
+
+void connections_lose_worker(void) {
+    pthread_mutex_lock(&table.mutex);
+    table.workers_lost++;
+    call_worker();
+    pthread_mutex_unlock(&table.mutex);
+    log_printf(LOG_LEVEL_ERROR,
+               "memory ran out as a worker started; until a restart there is one connection fewer");
+}
 
 void connection_abandon(struct connection *connection) {
     connection->phase = CONNECTION_ABANDONED;

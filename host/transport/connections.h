@@ -47,6 +47,9 @@ bool connections_admit(int socket, const struct sockaddr_in *peer);
  * load never needs stay without stack pages and buffers. */
 void connections_await_socket(void);
 
+/* For a worker that was called and must end instead. It takes a place with it, and another is called. */
+void connections_lose_worker(void);
+
 /* Moves on, or restarts the clock of the same phase. False if the connection has left `from`. */
 bool connection_advance(struct connection *connection, enum connection_phase from, enum connection_phase to);
 

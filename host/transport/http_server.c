@@ -30,7 +30,7 @@
 
 enum {
     SWEEP_MS = 250,
-    NO_DESCRIPTOR_PAUSE_MS = 20,
+    SHORTAGE_PAUSE_MS = 20,
     DESCRIPTORS_PER_CONNECTION = 8, /* its socket, a stand-in, and what its call may open */
     SPARE_DESCRIPTORS = 64,
     HANDSHAKE_MS = 10,    /* a round trip to the proxy */
@@ -47,6 +47,7 @@ static atomic_bool accepting;     /* a connection may have left the backlog, and
 
 static _Thread_local struct buffer *start_error; /* set on the thread that is starting civetweb */
 static _Thread_local bool is_master;
+static _Thread_local bool is_worker;
 static _Thread_local bool handled; /* whether the current request has reached on_request */
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
@@ -82,7 +83,7 @@ EXPORTED int accept(int listening, __SOCKADDR_ARG peer, socklen_t *restrict peer
     int stand_in = reading_make_stand_in();
     int socket = stand_in < 0 ? -1 : accept4(listening, peer, peer_length, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (socket < 0 && (errno == EMFILE || errno == ENFILE))
-        poll(NULL, 0, NO_DESCRIPTOR_PAUSE_MS); /* the listener stays ready, so civetweb would spin */
+        poll(NULL, 0, SHORTAGE_PAUSE_MS); /* the listener stays ready, so civetweb would spin */
     bool taken = socket >= 0 && take_on(socket, peer.__sockaddr_in__);
     accepting = false;
     if (taken)
@@ -131,14 +132,25 @@ static void await_stand_in(void) {
     reading_expect_stand_in();
 }
 
+/* civetweb allocates a worker's buffer next, and ends the worker if it cannot. */
+static void await_memory(void) {
+    void *volatile block = NULL;
+    while (!(block = malloc(BUFFER_BYTES)))
+        poll(NULL, 0, SHORTAGE_PAUSE_MS);
+    free(block);
+}
+
 static void *on_thread(const struct mg_context *context, int kind) {
     (void)context;
     worker_choose_signals();
     is_master = kind == CIVETWEB_MASTER;
+    is_worker = kind == CIVETWEB_WORKER;
     if (is_master)
         check_stack();
-    else if (kind == CIVETWEB_WORKER)
+    if (is_worker) {
         await_stand_in();
+        await_memory();
+    }
     return NULL;
 }
 
@@ -208,8 +220,11 @@ static void on_closed(const struct mg_connection *source) {
     await_stand_in();
 }
 
+/* A worker that complains before its first read could not allocate its buffer, and is about to end. */
 static int on_complaint(const struct mg_connection *source, const char *message) {
     (void)source;
+    if (is_worker && !reading_buffer())
+        connections_lose_worker();
     if (!start_error)
         log_printf(LOG_LEVEL_DEBUG, "civetweb: %s", message);
     else if (!start_error->length)

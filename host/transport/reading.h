@@ -20,7 +20,7 @@ void reading_expect_stand_in(void);
 /* The rest is for workers. The connection is the one whose bytes the worker read last. */
 struct connection *reading_connection(void);
 
-/* Where civetweb keeps the worker's current request. */
+/* Where civetweb keeps the worker's current request; NULL until its first read. */
 const char *reading_buffer(void);
 
 /* Around the serving of a request, whose own reads are of its body. */

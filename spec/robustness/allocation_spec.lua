@@ -39,6 +39,12 @@ describe("when each allocation fails in turn,", function()
   setup(function()
     allocator = support.allocator()
     server = support.start({ "--max-connections", "2" }, allocator.env)
+    -- Both workers start now, since one that finds no memory waits for some.
+    for _, connection in ipairs { server:connect(), server:connect() } do
+      connection:send(server:render "tools/list")
+      connection:response()
+      connection:close()
+    end
   end)
 
   --- A failure must say that it is one, and must not blame the caller.
@@ -85,4 +91,30 @@ describe("when each allocation fails in turn,", function()
       assert.equal(0, leftovers.children(server.pid))
     end)
   end
+end)
+
+describe("when memory runs out as a worker starts,", function()
+  if host.sanitizer == "thread" then return pending "ThreadSanitizer must be the first to define malloc" end
+
+  local function connect_while_failing(first, last)
+    local allocator = support.allocator()
+    local server = support.start({ "--max-connections", "2" }, allocator.env)
+    allocator.fail(first, last)
+    local connection = server:connect()
+    server:wait_until(function() return allocator.counts() > 2 end, "allocations to fail")
+    allocator.fail(0, 0)
+    connection:send(server:render "tools/list")
+    assert.equal(200, connection:response().status)
+    connection:close()
+    assert.is_table(server:rpc("tools/list").result)
+    return server
+  end
+
+  it("it waits, and serves once there is some", function()
+    assert.not_matches("one connection fewer", connect_while_failing(1, math.maxinteger):log())
+  end)
+
+  it("and is lost even so, another serves its connection and the log says so", function()
+    connect_while_failing(2, 2):wait_for_log "one connection fewer"
+  end)
 end)
