@@ -16,6 +16,9 @@ enum { STALL_MS = 2, BATCH = 64 };
 /* Unsent answers leave once the first of their requests was taken this long ago. */
 static const double BURST_MS = 0.3;
 
+/* When calls that waited are answered this close together, more of them are probably ready to run. */
+static const double CROWD_MS = 0.1;
+
 /* Workers never end, so a bell that is rung late is still there, and only makes its owner look once more. */
 struct sleeper {
     sem_t bell;
@@ -38,12 +41,15 @@ static struct {
     struct connection *answered; /* those with an unsent answer */
     int answered_count;
     struct instant burst_due;
-    struct sleeper *sleepers; /* the last in is the first out, since its stack is still in the cache */
-    struct sleeper *lookout;  /* wakes by itself to see whether those who run have stalled */
+    bool gathering;                 /* a worker has let a crowd go first, and will be back for its answers */
+    _Atomic int64_t last_return_ns; /* when a call that had waited was last answered */
+    struct sleeper *sleepers;       /* the last in is the first out, since its stack is still in the cache */
+    struct sleeper *lookout;        /* wakes by itself to see whether those who run have stalled */
 } turns = {.mutex = PTHREAD_MUTEX_INITIALIZER, .round = 1};
 
 static _Thread_local uint64_t own_round;
 static _Thread_local struct instant own_start; /* when this worker took its connection */
+static _Thread_local bool is_in_crowd;
 static _Thread_local struct sleeper self;
 
 bool turns_open(void) {
@@ -73,8 +79,15 @@ static void count_ready(int change) {
     atomic_store_explicit(&turns.ready_count, turns.ready_count + change, memory_order_relaxed);
 }
 
+static bool returns_in_crowd(void) {
+    own_start = instant_now();
+    struct instant last = {atomic_exchange(&turns.last_return_ns, own_start.ns)};
+    return own_start.ns < instant_plus_ms(last, CROWD_MS).ns;
+}
+
 bool turns_are_busy(void) {
-    return atomic_load_explicit(&turns.ready_count, memory_order_relaxed) > 0;
+    is_in_crowd = !own_round && returns_in_crowd();
+    return is_in_crowd || atomic_load_explicit(&turns.ready_count, memory_order_relaxed) > 0;
 }
 
 static void make_ready(struct connection *connection) {
@@ -105,10 +118,11 @@ static void hand_back(struct connection *connection, bool drained) {
 }
 
 /* Answers wait only while more work than theirs is queued, so that clients and server both stay busy; and
- * only while there is a lookout, which there need not be beside a worker that polls. */
+ * only while someone is sure to send them: a gatherer, or a lookout, which there need not be beside a worker
+ * that polls. */
 static bool is_burst_due(struct instant now) {
-    return turns.answered &&
-           (turns.answered_count > turns.ready_count || turns.polling || now.ns >= turns.burst_due.ns);
+    bool may_wait = turns.gathering || (turns.answered_count <= turns.ready_count && !turns.polling);
+    return turns.answered && (!may_wait || now.ns >= turns.burst_due.ns);
 }
 
 /* What a socket does not take is left to the next worker that has its connection. */
@@ -214,10 +228,22 @@ static void give_turn_up(void) {
     own_round = 0;
 }
 
+/* Only the kernel knows which workers' waits have ended. Yielding lets them add their answers first. */
+static void gather_answers(void) {
+    turns.gathering = true;
+    pthread_mutex_unlock(&turns.mutex);
+    sched_yield();
+    pthread_mutex_lock(&turns.mutex);
+    turns.gathering = false;
+}
+
 struct connection *turns_take(struct connection *last, bool drained) {
     pthread_mutex_lock(&turns.mutex);
     if (last)
         hand_back(last, drained);
+    if (is_in_crowd && turns.answered && !turns.gathering && !turns.ready)
+        gather_answers();
+    is_in_crowd = false;
     for (;;) {
         own_start = instant_now();
         if (is_burst_due(own_start)) {

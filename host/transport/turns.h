@@ -17,8 +17,8 @@ bool turns_add(struct connection *connection);
  * blocks until it is this worker's turn, and gives it a connection that is probably readable. */
 struct connection *turns_take(struct connection *last, bool drained);
 
-/* Whether other connections are waiting for a worker, so that an answer may as well wait to go with theirs.
- */
+/* Whether other answers will follow at once, so that this worker's may as well wait to go with them. Ask once
+ * for each answer. */
 bool turns_are_busy(void);
 
 /* For the worker that has `connection`, which is about to be closed. */
