@@ -8,7 +8,8 @@ files["**/spec/**/*.lua"] = { std = "+busted" }
 files["lua/mcphost/types"] = { unused = false, unused_args = false }
 -- wrk calls the globals that its script defines.
 files["bench/wrk.lua"] = {
-  std = "luajit", globals = { "wrk", "setup", "init", "request", "response", "done", "wrong" },
+  std = "luajit",
+  globals = { "wrk", "setup", "init", "request", "response", "done", "wrong", "settled_requests", "settled_seconds" },
 }
 files["spec/robustness/wrk.lua"] = {
   std = "luajit", globals = { "setup", "init", "request", "response", "done", "statuses" },

@@ -1,9 +1,9 @@
 -- What is measured, and the targets.
 --
 -- A workload has a `server` (in server.lua and peer/servers.js), `cases` and two `sides`, by default mcphost and the
--- peer, or just one. `count` is the number of different requests, and `stretch` lengthens its rounds. Each of its
--- `figures` is a row: a metric, with `times` (at least so many times better than the other side), `cost` (at most so
--- many times as costly) or `under` (an absolute bound).
+-- peer, or just one. `count` is the number of different requests, `stretch` lengthens its rounds, and
+-- `settle_seconds` of load come before each is timed. Each of its `figures` is a row: a metric, with `times` (at least
+-- so many times better than the other side), `cost` (at most so many times as costly) or `under` (an absolute bound).
 local cases = require "bench.cases"
 local services = require "bench.services"
 
@@ -48,7 +48,10 @@ local workloads = {
   { name = "redis", label = "Call that counts in Redis", prepare = services.redis, cases = cases.counter,
     figures = rate() },
   { name = "waiting", label = "2,000 callers that each wait 100 ms", cases = cases.wait, count = 4, connections = 2000,
-    args = { "--max-connections", "4096" }, stretch = 4, figures = rate(1.6) },
+    args = { "--max-connections", "4096" }, settle_seconds = 1, stretch = 3, figures = rate(1.6) },
+  { name = "waiting_more", label = "4,000 callers that each wait 100 ms", server = "waiting", cases = cases.wait,
+    count = 4, connections = 4000, args = { "--max-connections", "8192" }, settle_seconds = 1, stretch = 3,
+    figures = rate() },
   { name = "stdio", label = "Pipelined calls over stdio", driver = "stdio", server = "small", cases = cases.small,
     figures = rate(5) },
   { name = "start", label = "Cold start on stdio", driver = "start", server = "small", cases = cases.small,

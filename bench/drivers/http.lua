@@ -13,8 +13,8 @@ local function wrk(port, connections, seconds, ...)
   local requests, duration_us, bytes, p99_us, cpu_seconds = output:match "figures: (%d+) (%d+) (%d+) (%d+) (%S+)"
   assert(tonumber(requests) > 0, "nothing was answered:\n" .. output)
   return {
-    rate = requests / duration_us * 1e6, p99_ms = p99_us / 1000, load_share = cpu_seconds / duration_us * 1e6,
-    answer_bytes = bytes / requests,
+    rate = tonumber(output:match "settled: (%S+)") or requests / duration_us * 1e6,
+    p99_ms = p99_us / 1000, load_share = cpu_seconds / duration_us * 1e6, answer_bytes = bytes / requests,
   }
 end
 
@@ -44,7 +44,7 @@ return function(workload, side, shared)
 
   return function(seconds)
     empty_log()
-    local figures = wrk(port, connections, seconds, requests)
+    local figures = wrk(port, connections, seconds + (workload.settle_seconds or 0), requests, workload.settle_seconds)
     -- A timed round reads no answers, so their size stands in: failures are much shorter or longer.
     local size_ratio = figures.answer_bytes / verified.answer_bytes
     assert(size_ratio > 0.8 and size_ratio < 1.25, "the timed answers differ in size from the verified ones")
