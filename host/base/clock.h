@@ -10,6 +10,7 @@ struct instant {
     int64_t ns;
 };
 
+#define INSTANT_PAST ((struct instant){0})
 #define INSTANT_NEVER ((struct instant){INT64_MAX})
 
 struct instant instant_now(void);

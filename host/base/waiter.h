@@ -14,6 +14,14 @@ enum wait_result {
 
 struct waiter {
     enum wait_result (*poll)(struct waiter *waiter, struct pollfd *fds, size_t count, struct instant until);
+
+    /* Only a waiter that is given to a notice needs the rest. */
+
+    /* Says that its thread is about to block outside `poll`. Gives the moment by which it must poll. */
+    struct instant (*announce)(struct waiter *waiter);
+
+    /* Makes the current or next poll give WAIT_WOKEN. Any thread may call. */
+    void (*wake)(struct waiter *waiter);
 };
 
 /* Waits for `fds`, of which there may be none. A NULL waiter is never stopped. With an `until` that has

@@ -11,7 +11,7 @@ void call_begin(struct call *call, struct state *state) {
     *call = (struct call){
         .hangup_socket = -1,
         .traceparent = outer ? outer->traceparent : SLICE_NONE,
-        .waiter = {call_poll},
+        .waiter = CALL_WAITER,
         .state = state,
         .outer = outer,
         .deadline = outer ? outer->deadline : INSTANT_NEVER,

@@ -92,7 +92,7 @@ static inline bool in_finalizer(lua_State *L) {
 
 /* wait.c */
 
-enum wait_result call_poll(struct waiter *waiter, struct pollfd *fds, size_t count, struct instant until);
+extern const struct waiter CALL_WAITER;
 
 /* stop.c */
 

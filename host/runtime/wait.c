@@ -102,18 +102,31 @@ static enum wait_result poll_copy(struct call *call, struct pollfd *fds, size_t 
     return result;
 }
 
-static void announce_wait(struct call *call) {
+static struct call *call_of(struct waiter *waiter) {
+    return (struct call *)((char *)waiter - offsetof(struct call, waiter));
+}
+
+static struct instant announce_wait(struct waiter *waiter) {
+    struct call *call = call_of(waiter);
     for (struct call *each = call; each && !this_runner.held; each = each->outer)
         if (each->events && each->events->before_wait)
             each->events->before_wait(each);
+    return stop_is_known(call) ? INSTANT_PAST : call->deadline;
 }
 
-enum wait_result call_poll(struct waiter *waiter, struct pollfd *fds, size_t count, struct instant until) {
-    struct call *call = (struct call *)((char *)waiter - offsetof(struct call, waiter));
+static enum wait_result poll_for_call(struct waiter *waiter, struct pollfd *fds, size_t count,
+                                      struct instant until) {
+    struct call *call = call_of(waiter);
     if (instant_passed(until) || stop_is_known(call))
         return poll_copy(call, fds, count, until, false);
     int paused = call_pause(call);
-    announce_wait(call);
+    announce_wait(waiter);
     enum wait_result result = poll_copy(call, fds, count, until, true);
     return call_resume(call, paused) ? result : WAIT_STOPPED;
 }
+
+static void wake_call(struct waiter *waiter) {
+    call_wake(call_of(waiter));
+}
+
+const struct waiter CALL_WAITER = {poll_for_call, announce_wait, wake_call};

@@ -154,7 +154,7 @@ static void on_message(struct slice framed) {
 
 static void *run_listener(void *unused) {
     static const struct store_listener EVENTS = {on_subscribed, on_message};
-    struct waiter waiter = {poll_until_closed};
+    struct waiter waiter = {.poll = poll_until_closed};
     do {
         struct buffer error = {0};
         const struct store_backend *backend = store_backend(&error);

@@ -13,6 +13,12 @@ local function get(_, input)
 end
 server:tool("get", { input = { url = mcp.schema.string() } }, get)
 server:tool("get_briefly", { input = { url = mcp.schema.string() }, timeout_ms = 100 }, get)
+server:tool("get_forever", { input = { url = mcp.schema.string() } }, function(ctx, input)
+  local _ <close> = setmetatable({}, { __close = function() print "gave up" end })
+  get(ctx, input)
+  print "under way"
+  while true do get(ctx, input) end
+end)
 return server
 ]]
 
@@ -63,15 +69,49 @@ describe("a handler that makes a request", function()
     wait_for_stalled(0)
   end)
 
-  it("lets other calls run, and keeps only so many connections afterwards", function()
+  it("stops a run of quick requests when the call is cancelled", function()
+    local pending = server:begin_call("get_forever", { url = upstream.plain .. "/bytes?count=1" })
+    server:wait_for_log "under way"
+    pending:close()
+    server:wait_for_log "gave up"
+  end)
+
+  --- Starts calls that the upstream answers only once `opens_at` of them are waiting.
+  local function begin_gated(count, opens_at)
     local calls = {}
-    for i = 1, 160 do
-      calls[i] = server:begin_call("get", { url = upstream.plain .. "/gate?name=calls&count=160&answer=" .. i })
+    for i = 1, count do
+      calls[i] = server:begin_call("get", { url = ("%s/gate?count=%d&answer=%d"):format(upstream.plain, opens_at, i) })
     end
+    return calls
+  end
+
+  local function assert_answered(calls)
     for i, pending in ipairs(calls) do
       assert.equal(tostring(i), pending:wait().text)
     end
-    host.wait_until(function() return leftovers.descriptors(server.pid, "^socket") < 400 end, "sockets to close")
+  end
+
+  it("leaves other calls' requests alone when it is cancelled or out of time", function()
+    local others = begin_gated(8, 9)
+    local pending = server:begin_call("get", { url = upstream.plain .. "/stall" })
+    wait_for_stalled(1)
+    assert.is_true(server:call("get_briefly", { url = upstream.plain .. "/stall?body=1" }).is_error)
+    pending:close()
+    wait_for_stalled(0)
+    assert_answered(begin_gated(1, 9))
+    assert_answered(others)
+  end)
+
+  it("runs beside hundreds of others, whose connections are used again and then closed", function()
+    local threads = leftovers.status(server.pid, "Threads")
+    assert_answered(begin_gated(256, 256))
+    local opened = upstream.stats().connections
+    assert_answered(begin_gated(256, 256))
+    assert.is_true(upstream.stats().connections - opened < 64)
+    host.wait_until(function()
+      return upstream.stats().open < 100 and leftovers.status(server.pid, "Threads") <= threads
+    end, "connections to close")
+    assert.equal("GET", echo(upstream.plain).method)
   end)
 
   it("follows the proxy variables", function()

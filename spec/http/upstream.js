@@ -5,7 +5,7 @@ import https from "node:https";
 import net from "node:net";
 import zlib from "node:zlib";
 
-const stats = { connections: 0, stalled: 0, dropped: 0, proxied: [] };
+const stats = { connections: 0, open: 0, stalled: 0, dropped: 0, proxied: [] };
 const gates = new Map();
 const MB = 1 << 20;
 
@@ -62,7 +62,11 @@ const servers = {
   tls: https.createServer({ key, cert }, serve),
   proxy: http.createServer((request, response) => response.end(`proxy got ${request.url}`)),
 };
-servers.plain.on("connection", (socket) => (socket.number = ++stats.connections));
+servers.plain.on("connection", (socket) => {
+  socket.number = ++stats.connections;
+  stats.open++;
+  socket.on("close", () => stats.open--);
+});
 servers.tls.on("secureConnection", (socket) => (socket.number = ++stats.connections));
 servers.proxy.on("connect", (request, socket) => {
   stats.proxied.push(request.url);

@@ -1,26 +1,26 @@
-/* agent.c: pools libcurl's connections, and drives them through a waiter. */
+/* agent.c: a set of open connections, and the libcurl handles that use them. */
 #include "services/curl/agent.h"
 
-#include <pthread.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
-#include <unistd.h>
-#include <utlist.h>
-
-#include "base/hash.h"
-#include "uri/url.h"
 
 enum {
-    MAX_IDLE_DESCRIPTORS = 384,
-    MULTI_DESCRIPTORS = 2, /* libcurl's own, to wake a multi handle */
-    /* Up to this many idle agents, a new origin gets a new one and leaves their connections alone. */
-    SPARE_AGENTS = 8,
+    /* The bell; and a transfer may try two addresses at once, or wait for a name. */
+    MAX_WATCHED = 1 + 4 * AGENT_MAX_TRANSFERS,
+    KEPT_CONNECTIONS = 2 * AGENT_MAX_TRANSFERS,
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct agent *idle; /* the most recently used first */
-static size_t idle_count;
-static size_t idle_descriptors;
+struct agent {
+    CURLM *multi;
+    CURLMcode failure;
+    struct instant timer;
+    size_t spare_count;
+    CURL *spare[AGENT_MAX_TRANSFERS];
+    size_t watched_count;
+    struct pollfd watched[MAX_WATCHED]; /* the bell comes first */
+};
 
 __attribute__((constructor)) static void start_curl(void) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -30,7 +30,7 @@ static int watch_socket(CURL *handle, curl_socket_t socket, int what, void *data
     (void)handle;
     (void)socket_data;
     struct agent *agent = data;
-    size_t i = 0;
+    size_t i = 1;
     while (i < agent->watched_count && agent->watched[i].fd != socket)
         i++;
     if (what == CURL_POLL_REMOVE) {
@@ -38,7 +38,7 @@ static int watch_socket(CURL *handle, curl_socket_t socket, int what, void *data
             agent->watched[i] = agent->watched[--agent->watched_count];
         return 0;
     }
-    if (i == AGENT_MAX_WATCHED)
+    if (i == MAX_WATCHED)
         return -1;
     agent->watched_count += i == agent->watched_count;
     int events = (what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0);
@@ -53,92 +53,40 @@ static int set_timer(CURLM *multi, long ms, void *data) {
 }
 
 static curl_socket_t open_socket(void *data, curlsocktype purpose, struct curl_sockaddr *address) {
-    (void)purpose;
-    int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-    ((struct agent *)data)->descriptors += fd >= 0;
-    return fd;
+    (void)data, (void)purpose;
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-static int close_socket(void *data, curl_socket_t fd) {
-    ((struct agent *)data)->descriptors--;
-    return close(fd);
-}
-
-static struct agent *new_agent(void) {
-    struct agent *agent = calloc(1, sizeof *agent);
+struct agent *agent_new(int bell) {
+    struct agent *agent = malloc(sizeof *agent);
     CURLM *multi = agent ? curl_multi_init() : NULL;
     if (!multi) {
         free(agent);
         return NULL;
     }
-    agent->multi = multi;
-    agent->timer = INSTANT_NEVER;
-    agent->descriptors = MULTI_DESCRIPTORS;
+    *agent =
+        (struct agent){multi, .timer = INSTANT_NEVER, .watched_count = 1, .watched = {{bell, POLLIN, 0}}};
     curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, agent);
     curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(multi, CURLMOPT_TIMERDATA, agent);
-    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)AGENT_MAX_TRANSFERS);
+    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS);
+    /* One request at a time on a connection, so that what befalls one call's never touches another's. */
+    curl_multi_setopt(multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
     return agent;
 }
 
-static void free_agent(struct agent *agent) {
-    for (size_t slot = 0; slot < AGENT_MAX_TRANSFERS; slot++)
-        curl_easy_cleanup(agent->handles[slot]);
+void agent_free(struct agent *agent) {
+    if (!agent)
+        return;
+    while (agent->spare_count)
+        curl_easy_cleanup(agent->spare[--agent->spare_count]);
     curl_multi_cleanup(agent->multi);
     free(agent);
 }
 
-/* Hold the lock. */
-static void remove_idle(struct agent *agent) {
-    DL_DELETE(idle, agent);
-    idle_count--;
-    idle_descriptors -= agent->descriptors;
-}
-
-struct agent *agent_take(const char *url) {
-    struct url parts = url_split(slice_of(url));
-    uint64_t origin = hash_bytes(url, parts.path.data ? (size_t)(parts.path.data - url) : strlen(url));
-    pthread_mutex_lock(&lock);
-    struct agent *agent = NULL;
-    DL_SEARCH_SCALAR(idle, agent, origin, origin);
-    if (!agent && idle && idle_count >= SPARE_AGENTS)
-        agent = idle->prev;
-    if (agent)
-        remove_idle(agent);
-    pthread_mutex_unlock(&lock);
-    if (!agent)
-        agent = new_agent();
-    if (agent)
-        agent->origin = origin;
-    return agent;
-}
-
-void agent_give_back(struct agent *agent) {
-    if (agent->failure != CURLM_OK) {
-        free_agent(agent);
-        return;
-    }
-    struct agent *surplus = NULL;
-    pthread_mutex_lock(&lock);
-    DL_PREPEND(idle, agent);
-    idle_count++;
-    idle_descriptors += agent->descriptors;
-    while (idle && idle_descriptors > MAX_IDLE_DESCRIPTORS) {
-        struct agent *oldest = idle->prev;
-        remove_idle(oldest);
-        LL_PREPEND(surplus, oldest);
-    }
-    pthread_mutex_unlock(&lock);
-    while (surplus) {
-        struct agent *next = surplus->next;
-        free_agent(surplus);
-        surplus = next;
-    }
-}
-
-/* A folder of certificates is read on demand, where a bundle would be parsed whole by every agent. libcurl
- * itself reads neither variable. */
+/* A folder of certificates is read on demand, where a bundle would be parsed whole for every connection.
+ * libcurl itself reads neither variable. */
 static bool trust_certificates(CURL *handle) {
     const char *file = getenv("SSL_CERT_FILE");
     const char *folder = getenv("SSL_CERT_DIR");
@@ -150,9 +98,9 @@ static bool trust_certificates(CURL *handle) {
                                    curl_easy_setopt(handle, CURLOPT_CAPATH, folder));
 }
 
-CURL *agent_handle(struct agent *agent, size_t slot) {
-    if (agent->handles[slot])
-        return agent->handles[slot];
+CURL *agent_take_handle(struct agent *agent) {
+    if (agent->spare_count)
+        return agent->spare[--agent->spare_count];
     CURL *handle = curl_easy_init();
     if (!handle || !trust_certificates(handle) ||
         curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https") ||
@@ -166,10 +114,19 @@ CURL *agent_handle(struct agent *agent, size_t slot) {
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(handle, CURLOPT_OPENSOCKETDATA, agent);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
-    curl_easy_setopt(handle, CURLOPT_CLOSESOCKETDATA, agent);
-    return agent->handles[slot] = handle;
+    return handle;
+}
+
+void agent_return_handle(struct agent *agent, CURL *handle) {
+    agent->spare[agent->spare_count++] = handle;
+}
+
+bool agent_start(struct agent *agent, CURL *handle) {
+    return curl_multi_add_handle(agent->multi, handle) == CURLM_OK;
+}
+
+void agent_stop(struct agent *agent, CURL *handle) {
+    curl_multi_remove_handle(agent->multi, handle);
 }
 
 static void act(struct agent *agent, curl_socket_t socket, int what) {
@@ -178,24 +135,36 @@ static void act(struct agent *agent, curl_socket_t socket, int what) {
         agent->failure = curl_multi_socket_action(agent->multi, socket, what, &running);
 }
 
-bool agent_step(struct agent *agent, struct waiter *waiter, struct instant until) {
-    if (instant_passed(agent->timer)) {
-        /* libcurl sets the timer again only if it changes. */
-        agent->timer = instant_after_ms(1);
-        act(agent, CURL_SOCKET_TIMEOUT, 0);
-        return agent->failure == CURLM_OK;
-    }
+const char *agent_step(struct agent *agent, struct instant until) {
     /* A copy, since acting on one socket changes the list. */
-    struct pollfd ready[AGENT_MAX_WATCHED];
+    struct pollfd ready[MAX_WATCHED];
     size_t count = agent->watched_count;
     memcpy(ready, agent->watched, count * sizeof *ready);
-    enum wait_result result = waiter_poll(waiter, ready, count, instant_earlier(until, agent->timer));
-    for (size_t i = 0; i < count && result != WAIT_STOPPED; i++) {
+    poll(ready, count, instant_ms_left(instant_earlier(until, agent->timer)));
+    eventfd_t rings;
+    if (ready[0].revents)
+        eventfd_read(ready[0].fd, &rings);
+    if (instant_passed(agent->timer)) {
+        agent->timer = INSTANT_NEVER;
+        act(agent, CURL_SOCKET_TIMEOUT, 0);
+    }
+    for (size_t i = 1; i < count; i++) {
         short events = ready[i].revents;
         int what = (events & (POLLIN | POLLHUP | POLLERR) ? CURL_CSELECT_IN : 0) |
                    (events & POLLOUT ? CURL_CSELECT_OUT : 0);
         if (events)
             act(agent, ready[i].fd, what);
     }
-    return result != WAIT_STOPPED && agent->failure == CURLM_OK;
+    return agent->failure == CURLM_OK ? NULL : curl_multi_strerror(agent->failure);
+}
+
+void *agent_next_finished(struct agent *agent, CURLcode *result) {
+    int left = 0;
+    char *owner = NULL;
+    CURLMsg *message = curl_multi_info_read(agent->multi, &left);
+    if (message) {
+        *result = message->data.result;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
+    }
+    return owner;
 }

@@ -1,39 +1,32 @@
-/* agent.h: a set of open connections, lent to one thread at a time, which drives them itself.
- *
- * libcurl cannot share connections between threads that run at once, so whole agents are pooled. */
+/* agent.h: a set of open connections, and the libcurl handles that use them. One thread alone may call. */
 #pragma once
 
 #include <curl/curl.h>
 
-#include "base/waiter.h"
+#include "base/clock.h"
 
-enum {
-    AGENT_MAX_TRANSFERS = 16,
-    /* A transfer may try two addresses at once, or wait for a name. */
-    AGENT_MAX_WATCHED = 4 * AGENT_MAX_TRANSFERS,
-};
+enum { AGENT_MAX_TRANSFERS = 64 };
 
-struct agent {
-    CURLM *multi;
-    CURLMcode
-        failure; /* after one, libcurl may have lost track of any transfer, so the agent is of no more use */
-    CURL *handles[AGENT_MAX_TRANSFERS];
-    struct pollfd watched[AGENT_MAX_WATCHED];
-    size_t watched_count;
-    struct instant timer;
-    size_t descriptors;
-    uint64_t origin; /* a hash of where it last went */
-    struct agent *prev, *next;
-};
+struct agent;
 
-/* Prefers an agent that has been to the origin of `url`. NULL when memory or descriptors run out. */
-struct agent *agent_take(const char *url);
+/* `bell` is an eventfd, which any thread may write to end a step. NULL when memory or descriptors run out. */
+struct agent *agent_new(int bell);
 
-/* No transfer may be running. */
-void agent_give_back(struct agent *agent);
+/* No transfer may be running. `agent` may be NULL. */
+void agent_free(struct agent *agent);
 
-/* The handle for a slot, which keeps its options from one transfer to the next. NULL when memory runs out. */
-CURL *agent_handle(struct agent *agent, size_t slot);
+/* A handle, which keeps its options from one transfer to the next; NULL when memory runs out. At most
+ * AGENT_MAX_TRANSFERS may be out at a time. */
+CURL *agent_take_handle(struct agent *agent);
+void agent_return_handle(struct agent *agent, CURL *handle);
 
-/* Waits, at most to `until`, for something to do, and does it. False if the waiter was stopped. */
-bool agent_step(struct agent *agent, struct waiter *waiter, struct instant until);
+/* Starting gives false when memory runs out. Stopping a handle that does not run does nothing. */
+bool agent_start(struct agent *agent, CURL *handle);
+void agent_stop(struct agent *agent, CURL *handle);
+
+/* Waits, at most to `until`, for something to do, and does it. Gives NULL, or why the agent is of no more
+ * use: libcurl may then have lost track of any transfer. */
+const char *agent_step(struct agent *agent, struct instant until);
+
+/* The CURLOPT_PRIVATE of a handle that has finished, with libcurl's verdict. NULL when there is none left. */
+void *agent_next_finished(struct agent *agent, CURLcode *result);

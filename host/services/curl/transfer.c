@@ -12,9 +12,12 @@ static const char not_repeatable[] =
     "the connection closed before any answer; the request may have been carried out";
 
 static void end(struct transfer *transfer) {
-    curl_multi_remove_handle(transfer->multi, transfer->handle);
-    /* An idle handle outlives the transfer, and libcurl may still report into it. */
-    curl_easy_setopt(transfer->handle, CURLOPT_ERRORBUFFER, NULL);
+    if (transfer->handle) {
+        agent_stop(transfer->agent, transfer->handle);
+        /* An idle handle outlives the transfer, and libcurl may still report into it. */
+        curl_easy_setopt(transfer->handle, CURLOPT_ERRORBUFFER, NULL);
+        agent_return_handle(transfer->agent, transfer->handle);
+    }
     buffer_free(&transfer->head);
     buffer_free(&transfer->body);
     transfer->fetch = NULL;
@@ -137,13 +140,14 @@ static void send_hop(struct transfer *transfer) {
     if (transfer->arena->failed || curl_easy_setopt(handle, CURLOPT_URL, hop->url) ||
         curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, hop->method) ||
         curl_easy_setopt(handle, CURLOPT_PROXY, hop->skips_proxy ? "" : NULL) ||
-        curl_multi_add_handle(transfer->multi, handle))
+        !agent_start(transfer->agent, handle))
         transfer_fail(transfer, "network", "out of memory");
 }
 
-void transfer_start(struct transfer *transfer, struct fetch *fetch, CURLM *multi, CURL *handle,
+void transfer_start(struct transfer *transfer, struct fetch *fetch, struct agent *agent,
                     struct arena *arena) {
-    *transfer = (struct transfer){.fetch = fetch, .multi = multi, .handle = handle, .arena = arena};
+    CURL *handle = agent_take_handle(agent);
+    *transfer = (struct transfer){.fetch = fetch, .agent = agent, .handle = handle, .arena = arena};
     transfer->hop = fetch->request;
     transfer->deadline = instant_after_ms(fetch->request.timeout_ms);
     if (!handle) {
@@ -195,7 +199,7 @@ static void follow(struct transfer *transfer, long status, const char *location)
         hop->body = hop->content_type = SLICE_NONE;
     }
     hop->url = arena_copy(transfer->arena, slice_of(location)).data;
-    curl_multi_remove_handle(transfer->multi, transfer->handle);
+    agent_stop(transfer->agent, transfer->handle);
     send_hop(transfer);
 }
 

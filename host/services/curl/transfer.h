@@ -1,13 +1,12 @@
 /* transfer.h: one request on a libcurl handle, from its first byte through its redirects to its answer. */
 #pragma once
 
-#include <curl/curl.h>
-
+#include "services/curl/agent.h"
 #include "services/fetch.h"
 
 struct transfer {
     struct fetch *fetch; /* NULL once it has its response or failure */
-    CURLM *multi;
+    struct agent *agent;
     CURL *handle;
     struct arena *arena;
     struct instant deadline;
@@ -20,9 +19,8 @@ struct transfer {
     char detail[CURL_ERROR_SIZE];
 };
 
-/* `transfer` must stay where it is while it has a `fetch`. A NULL handle fails it. */
-void transfer_start(struct transfer *transfer, struct fetch *fetch, CURLM *multi, CURL *handle,
-                    struct arena *arena);
+/* `transfer` must stay where it is while it has a `fetch`. */
+void transfer_start(struct transfer *transfer, struct fetch *fetch, struct agent *agent, struct arena *arena);
 
 /* Takes libcurl's verdict on the handle, and either ends the transfer or follows a redirect. */
 void transfer_continue(struct transfer *transfer, CURLcode result);
