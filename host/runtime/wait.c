@@ -107,10 +107,10 @@ static struct call *call_of(struct waiter *waiter) {
 }
 
 static struct instant announce_wait(struct waiter *waiter) {
-    struct call *call = call_of(waiter);
-    for (struct call *each = call; each && !this_runner.held; each = each->outer)
+    for (struct call *each = call_of(waiter); each && !this_runner.held; each = each->outer)
         if (each->events && each->events->before_wait)
             each->events->before_wait(each);
+    struct call *call = call_of(waiter);
     return stop_is_known(call) ? INSTANT_PAST : call->deadline;
 }
 
