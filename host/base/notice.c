@@ -14,7 +14,7 @@ bool notice_await(struct notice *notice) {
     struct waiter *waiter = notice->waiter;
     if (!waiter)
         return true;
-    struct instant latest = waiter->announce(waiter);
+    struct instant latest = waiter_announce(waiter);
     struct timespec until = instant_timespec(instant_earlier(latest, instant_after_ms(DEAF_MS)));
     notice->is_taken = sem_clockwait(&notice->given, CLOCK_MONOTONIC, &until) == 0;
     /* It polls at least once, or a run of short waits would never learn of a stop. */

@@ -9,3 +9,7 @@ enum wait_result waiter_poll(struct waiter *waiter, struct pollfd *fds, size_t c
         return WAIT_WOKEN;
     return ready ? WAIT_READY : WAIT_ELAPSED;
 }
+
+struct instant waiter_announce(struct waiter *waiter) {
+    return waiter && waiter->announce ? waiter->announce(waiter) : INSTANT_NEVER;
+}

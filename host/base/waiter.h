@@ -15,15 +15,17 @@ enum wait_result {
 struct waiter {
     enum wait_result (*poll)(struct waiter *waiter, struct pollfd *fds, size_t count, struct instant until);
 
-    /* Only a waiter that is given to a notice needs the rest. */
-
-    /* Says that its thread is about to block outside `poll`. Gives the moment by which it must poll. */
+    /* See waiter_announce. It may be NULL. */
     struct instant (*announce)(struct waiter *waiter);
 
-    /* Makes the current or next poll give WAIT_WOKEN. Any thread may call. */
+    /* Makes the current or next poll give WAIT_WOKEN. Any thread may call. Only a notice needs it. */
     void (*wake)(struct waiter *waiter);
 };
 
 /* Waits for `fds`, of which there may be none. A NULL waiter is never stopped. With an `until` that has
  * passed it only asks whether to give up. */
 enum wait_result waiter_poll(struct waiter *waiter, struct pollfd *fds, size_t count, struct instant until);
+
+/* Call this before blocking in any other way, so that others take over the thread's work. It may itself
+ * block. Gives the moment by which the thread must poll. */
+struct instant waiter_announce(struct waiter *waiter);

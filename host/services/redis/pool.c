@@ -47,12 +47,10 @@ static bool has_room(void) {
 /* Lends an idle connection, or a closed one for the caller to open. */
 static bool borrow(struct connection *connection, struct store_access access) {
     struct instant patience = instant_after_ms(SILENT_PATIENCE_MS);
-    for (;;) {
+    for (struct instant until = INSTANT_PAST;;) {
         pthread_mutex_lock(&lock);
-        if (!has_room()) {
-            struct instant until = instant_after_ms(LOOK_MS);
+        if (!has_room() && until.ns)
             thread_wait(&returned, &lock, until);
-        }
         bool lent = has_room();
         bool hopeless = is_silent && instant_passed(patience);
         lent_count += lent;
@@ -64,6 +62,7 @@ static bool borrow(struct connection *connection, struct store_access access) {
             connection_report(place, access, "did not answer in time", "");
             return false;
         }
+        until = instant_earlier(waiter_announce(access.waiter), instant_after_ms(LOOK_MS));
     }
 }
 
