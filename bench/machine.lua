@@ -1,5 +1,6 @@
 -- The two cores, and how programs are started on them.
 local host = require "spec.support.host"
+local StdioClient = require "spec.support.stdio_client"
 local uv = require "luv"
 
 local machine = {}
@@ -83,6 +84,30 @@ end
 --- Waits until `process` listens on `port`.
 function machine.wait_for_listener(process, port)
   process:wait_until(function() return (host.connect(port)) end, "the server to listen"):close()
+end
+
+--- Starts `side` over HTTP. Gives a client, the process, and a function that empties its log.
+function machine.serve_http(workload, side, shared, revision)
+  local port = host.free_port()
+  local command, env = machine.server_command(workload, side, shared, port)
+  local process, empty_log = machine.serve(command, { env = env }, workload.on_both_cores)
+  machine.wait_for_listener(process, port)
+  local client = host.client(port, { headers = workload.headers })
+  if revision then client:initialize(revision) end
+  return client, process, empty_log
+end
+
+--- The same on stdio. Setting the process's `on_chunk` takes its output away from the client.
+function machine.serve_stdio(workload, side, shared, revision)
+  local command, env = machine.server_command(workload, side, shared)
+  local process, empty_log
+  local client = StdioClient.new(function(on_stdout)
+    process, empty_log = machine.serve(command, { env = env, on_stdout = function(chunk) process.on_chunk(chunk) end })
+    process.on_chunk = on_stdout
+    return process
+  end, {})
+  if revision then client:initialize(revision) end
+  return client, process, empty_log
 end
 
 return machine

@@ -4,7 +4,6 @@ local json = require "mcphost.json"
 local machine = require "bench.machine"
 local report = require "bench.report"
 local scope = require "spec.support.scope"
-local StdioClient = require "spec.support.stdio_client"
 local uv = require "luv"
 local workloads = require "bench.workloads"
 
@@ -35,12 +34,7 @@ end
 
 local function over_http(revision)
   return function(workload, shared, case)
-    local port = host.free_port()
-    local command, env = machine.server_command(workload, workload.sides[1], shared, port)
-    local process = machine.serve(command, { env = env })
-    machine.wait_for_listener(process, port)
-    local client = host.client(port)
-    if revision then client:initialize(revision) end
+    local client, process = machine.serve_http(workload, workload.sides[1], shared, revision)
     case.verify(client:rpc(case.method, case.params))
     local connection, request = client:connect(), client:render(case.method, case.params)
     return cpu_us_of(process, function()
@@ -52,17 +46,11 @@ end
 
 local function over_stdio(revision)
   return function(workload, shared, case)
-    local command, env = machine.server_command(workload, workload.sides[1], shared)
-    local on_chunk, process, is_answered
-    local client = StdioClient.new(function(on_stdout)
-      on_chunk = on_stdout
-      process = machine.serve(command, { env = env, on_stdout = function(chunk) on_chunk(chunk) end })
-      return process
-    end, {})
-    if revision then client:initialize(revision) end
+    local client, process = machine.serve_stdio(workload, workload.sides[1], shared, revision)
     case.verify(client:rpc(case.method, case.params))
     local line = json.encode(client:message(case.method, case.params)) .. "\n"
-    function on_chunk(chunk) is_answered = chunk:sub(-1) == "\n" end
+    local is_answered
+    function process.on_chunk(chunk) is_answered = chunk:sub(-1) == "\n" end
     return cpu_us_of(process, function()
       is_answered = false
       process:send(line)
@@ -77,7 +65,8 @@ local function in_process(step)
     local _, env = machine.server_command(workload, workload.sides[1], shared)
     env.LUA_PATH, env.LUA_CPATH = nil, nil
     local stdin = json.encode { method = case.method, params = json.object(case.params) }
-    return tonumber(machine.run({ "lua5.4", "bench/probes/one_case.lua", step, SECONDS }, { env = env, stdin = stdin }))
+    local command = { "lua5.4", "bench/probes/in_process.lua", step .. "_given", SECONDS }
+    return 1000 * json.decode(machine.run(command, { env = env, stdin = stdin })).ms
   end
 end
 

@@ -31,13 +31,8 @@ local function prepare_requests(client, cases, count)
 end
 
 return function(workload, side, shared)
-  local port = host.free_port()
-  local command, env = machine.server_command(workload, side, shared, port)
-  local process, empty_log = machine.serve(command, { env = env }, workload.on_both_cores)
-  machine.wait_for_listener(process, port)
-
-  local client = host.client(port, { headers = workload.headers })
-  if workload.revision then client:initialize(workload.revision) end
+  local client, process, empty_log = machine.serve_http(workload, side, shared, workload.revision)
+  local port = client.port
   local requests = prepare_requests(client, workload.cases(side.size or workload.size, shared), workload.count or 4096)
   local connections = workload.connections or 64
   local verified = wrk(port, connections, side.peer and 3 or 1, requests, "verify")

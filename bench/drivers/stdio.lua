@@ -2,7 +2,6 @@
 local host = require "spec.support.host"
 local json = require "mcphost.json"
 local machine = require "bench.machine"
-local StdioClient = require "spec.support.stdio_client"
 
 local BLOCK_CALLS, WINDOW_CALLS, BLOCKS, VERIFIED_CASES = 32, 128, 256, 32
 
@@ -28,14 +27,7 @@ local function count_lines(chunk)
 end
 
 return function(workload, side, shared)
-  local command, env = machine.server_command(workload, side, shared)
-  local on_chunk, empty_log, process
-  local client = StdioClient.new(function(on_stdout)
-    on_chunk = on_stdout
-    process, empty_log = machine.serve(command, { env = env, on_stdout = function(chunk) on_chunk(chunk) end })
-    return process
-  end, {})
-
+  local client, process, empty_log = machine.serve_stdio(workload, side, shared)
   local cases = workload.cases()
   for number = 1, VERIFIED_CASES do
     local case = cases(number)
@@ -46,14 +38,14 @@ return function(workload, side, shared)
   local function round(seconds)
     empty_log()
     local sent, answered, started, cpu_started = 0, 0, host.now(), os.clock()
-    function on_chunk(chunk)
+    function process.on_chunk(chunk)
       answered = answered + count_lines(chunk)
       while sent - answered <= WINDOW_CALLS - BLOCK_CALLS and host.now() - started < seconds do
         process.stdin:write(blocks[sent // BLOCK_CALLS % BLOCKS + 1])
         sent = sent + BLOCK_CALLS
       end
     end
-    on_chunk ""
+    process.on_chunk ""
     process:wait_until(function() return answered == sent end, "the last answer", seconds + 30)
     local elapsed = host.now() - started
     local figures = { rate = answered / elapsed, load_share = (os.clock() - cpu_started) / elapsed }

@@ -26,6 +26,17 @@ function steps.kit()
   return each_small_case(function(name, arguments) return client:call(name, arguments).text end)
 end
 
+--- These two repeat the request on stdin.
+function steps.call_given()
+  local params = json.decode(io.read "a").params
+  return function() assert(server:call(params.name, params.arguments).ok) end
+end
+
+function steps.kit_given()
+  local case, client = json.decode(io.read "a"), require("mcphost.testing").client(server)
+  return function() assert(not client:request(case.method, case.params).is_error) end
+end
+
 --- A whole request for a table that is already built: all that the host adds to a handler's own loop.
 function steps.host_share()
   local request = {
@@ -49,7 +60,9 @@ function steps.cjson()
   return function() encode(rows) end
 end
 
-local step, count, started = steps[arg[1]](), 0, uv.hrtime()
+local step = steps[arg[1]]()
+step(0)
+local count, started = 0, uv.hrtime()
 repeat
   for _ = 1, 32 do
     count = count + 1
