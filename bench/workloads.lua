@@ -50,7 +50,7 @@ local workloads = {
   { name = "waiting", label = "2,000 callers that each wait 100 ms", cases = cases.wait, count = 4, connections = 2000,
     args = { "--max-connections", "4096" }, settle_seconds = 1, stretch = 3, figures = rate(1.6) },
   { name = "waiting_more", label = "4,000 callers that each wait 100 ms", server = "waiting", cases = cases.wait,
-    count = 4, connections = 4000, args = { "--max-connections", "8192" }, settle_seconds = 1, stretch = 3,
+    count = 4, connections = 4000, args = { "--max-connections", "8192" }, settle_seconds = 2, stretch = 3,
     figures = rate() },
   { name = "stdio", label = "Pipelined calls over stdio", driver = "stdio", server = "small", cases = cases.small,
     figures = rate(5) },

@@ -62,11 +62,49 @@ describe("a handler that makes a request", function()
     assert.equal("GET", echo(upstream.plain).method)
   end)
 
-  it("hangs up when the call is cancelled", function()
-    local pending = server:begin_call("get", { url = upstream.plain .. "/stall" })
-    wait_for_stalled(1)
-    pending:close()
-    wait_for_stalled(0)
+  it("hangs up when the call is cancelled, in HTTP/2 too", function()
+    for _, base in ipairs { upstream.plain, upstream.http2 } do
+      assert.equal("GET", echo(base).method)
+      local pending = server:begin_call("get", { url = base .. "/stall" })
+      wait_for_stalled(1)
+      pending:close()
+      wait_for_stalled(0)
+    end
+  end)
+
+  it("says so if SSL_CERT_FILE cannot be read, and trusts it once it can", function()
+    local folder = host.folder()
+    local other = host.start(SOURCE, { env = { SSL_CERT_FILE = folder .. "/late.pem" } })
+    assert.matches("^tls: .*see SSL_CERT_FILE", other:call("get", { url = upstream.tls }).text)
+    assert(require "luv".fs_copyfile(upstream.certificate, folder .. "/late.pem"))
+    assert.equal("x", other:call("get", { url = upstream.tls .. "/bytes?count=1" }).text)
+  end)
+
+  it("says so if it has run out of descriptors", function()
+    local outcome = host.execute({ "sh", "-c", 'ulimit -n 64 && exec "$@"', "sh", host.program, "check" }, {
+      cwd = host.folder { ["server.lua"] = ([[
+        local http, files = require "mcphost.http", {}
+        assert(http.get %q)
+        repeat files[#files + 1] = io.open "/dev/null" or false until not files[#files]
+        print(http.get %q)
+        os.exit(0)]]):format(upstream.plain, upstream.other) }.path,
+    })
+    assert.matches("too many open files", outcome.stdout .. outcome.stderr)
+  end)
+
+  it("works in the child of a fork", function()
+    if host.sanitizer then return pending "a sanitizer lets no thread start after a fork" end
+    local folder = host.folder { ["fork.c"] = [[
+      #include <sys/wait.h>
+      #include <unistd.h>
+      int luaopen_fork(void *state) { if (fork()) wait(NULL); else alarm(10); return 0; }]] }
+    assert.equal(0, host.execute({ "cc", "-shared", "-fPIC", "-ofork.so", "fork.c" }, { cwd = folder.path }).code)
+    local outcome = host.execute({ "lua5.4", "-e", ([[
+      local http = require "mcphost.http"
+      assert(http.get %q)
+      package.loadlib("./fork.so", "luaopen_fork")()
+      print(http.get(%q).status)]]):format(upstream.plain, upstream.other) }, { cwd = folder.path })
+    assert.equal("200\n200\n", outcome.stdout)
   end)
 
   it("stops a run of quick requests when the call is cancelled", function()
@@ -100,6 +138,17 @@ describe("a handler that makes a request", function()
     wait_for_stalled(0)
     assert_answered(begin_gated(1, 9))
     assert_answered(others)
+  end)
+
+  it("keeps away from a thread that is reading a large response, until that ends", function()
+    local fresh = host.start(SOURCE)
+    local function connection() return json.decode(fresh:call("get", { url = upstream.plain }).text).connection end
+    local first = connection()
+    local large = fresh:begin_call("get", { url = upstream.other .. "/stall?body=1000000" })
+    host.wait_until(function() return connection() ~= first end, "another thread's connection")
+    large:close()
+    host.wait_until(function() return connection() == first end, "the first thread's connection")
+    wait_for_stalled(0)
   end)
 
   it("runs beside hundreds of others, whose connections are used again and then closed", function()

@@ -227,7 +227,19 @@ describe("mcphost.http", function()
         return upstream.stats().dropped - before
       end
       assert.equal(1, attempts "POST")
-      assert.is_true(attempts "GET" > 1)
+      assert.equal(2, attempts "GET")
+    end)
+
+    it("that has forgotten its connections, however many and however often, still answers a GET", function()
+      local requests = {}
+      for i = 1, 16 do
+        requests[i] = base .. "/gate?name=warm&count=16"
+      end
+      assert.same({}, select(2, http.all(requests)))
+      for _ = 1, 24 do
+        upstream.forget()
+        assert.equal("GET", echo {}.method)
+      end
     end)
 
     it("that is not there is named without the credentials in its URL", function()

@@ -1,12 +1,14 @@
 // An upstream for the specs of mcphost.http: bun upstream.js KEY CERTIFICATE. It prints its ports as JSON.
 import fs from "node:fs";
 import http from "node:http";
+import http2 from "node:http2";
 import https from "node:https";
 import net from "node:net";
 import zlib from "node:zlib";
 
 const stats = { connections: 0, open: 0, stalled: 0, dropped: 0, proxied: [] };
 const gates = new Map();
+let forgotten = 0;
 const MB = 1 << 20;
 
 const routes = {
@@ -31,12 +33,17 @@ const routes = {
   },
   stall(request, response, query) {
     stats.stalled++;
-    request.socket.on("close", () => stats.stalled--);
-    if (query.body) response.write("partial");
+    (request.stream ?? request.socket).on("close", () => stats.stalled--);
+    if (query.body) response.write(Buffer.alloc(+query.body, "x"));
   },
   drop(request) {
     stats.dropped++;
     request.socket.destroy();
+  },
+  // The connections so far will close on their next request, as after a failover.
+  forget(request, response) {
+    forgotten = stats.connections;
+    response.end();
   },
   // Answers only once `count` requests are waiting together.
   gate(request, response, query) {
@@ -50,7 +57,7 @@ const routes = {
 function serve(request, response) {
   const chunks = [];
   const url = new URL(request.url, "http://localhost");
-  const route = routes[url.pathname.split("/")[1]] ?? routes.echo;
+  const route = request.socket.number <= forgotten ? routes.drop : (routes[url.pathname.split("/")[1]] ?? routes.echo);
   request.on("data", (chunk) => chunks.push(chunk));
   request.on("end", () => route(request, response, Object.fromEntries(url.searchParams), `${Buffer.concat(chunks)}`));
 }
@@ -60,6 +67,7 @@ const servers = {
   plain: http.createServer(serve),
   other: http.createServer(serve),
   tls: https.createServer({ key, cert }, serve),
+  http2: http2.createSecureServer({ key, cert }, serve),
   proxy: http.createServer((request, response) => response.end(`proxy got ${request.url}`)),
 };
 servers.plain.on("connection", (socket) => {

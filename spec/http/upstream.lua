@@ -1,4 +1,5 @@
--- Starts upstream.js. Gives the base URLs `plain`, `other`, `tls` and `proxy`, its `certificate` and `stats()`.
+-- Starts upstream.js. Gives the base URLs `plain`, `other`, `tls`, `http2` and `proxy`, its `certificate`,
+-- `stats()` and `forget()`.
 local host = require "spec.support.host"
 local json = require "mcphost.json"
 
@@ -14,10 +15,13 @@ return function()
   local ports = json.decode(process:wait_until(function() return process:output():match ".*\n" end, "its ports"))
   local upstream = { certificate = certificate }
   for name, port in pairs(ports) do
-    upstream[name] = (name == "tls" and "https" or "http") .. "://127.0.0.1:" .. port
+    upstream[name] = ((name == "tls" or name == "http2") and "https" or "http") .. "://127.0.0.1:" .. port
   end
   function upstream.stats()
     return json.decode(host.client(ports.other):http { method = "GET", path = "/stats" }.body)
+  end
+  function upstream.forget()
+    host.client(ports.other):http { method = "GET", path = "/forget" }
   end
   return upstream
 end

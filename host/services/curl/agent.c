@@ -2,9 +2,11 @@
 #include "services/curl/agent.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
+
+#include "services/curl/trust.h"
 
 enum {
     /* The bell; and a transfer may try two addresses at once, or wait for a name. */
@@ -16,6 +18,8 @@ struct agent {
     CURLM *multi;
     CURLMcode failure;
     struct instant timer;
+    atomic_int large_count;
+    struct trust trust;
     size_t spare_count;
     CURL *spare[AGENT_MAX_TRANSFERS];
     size_t watched_count;
@@ -52,11 +56,6 @@ static int set_timer(CURLM *multi, long ms, void *data) {
     return 0;
 }
 
-static curl_socket_t open_socket(void *data, curlsocktype purpose, struct curl_sockaddr *address) {
-    (void)data, (void)purpose;
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-}
-
 struct agent *agent_new(int bell) {
     struct agent *agent = malloc(sizeof *agent);
     CURLM *multi = agent ? curl_multi_init() : NULL;
@@ -82,27 +81,15 @@ void agent_free(struct agent *agent) {
     while (agent->spare_count)
         curl_easy_cleanup(agent->spare[--agent->spare_count]);
     curl_multi_cleanup(agent->multi);
+    trust_free(&agent->trust);
     free(agent);
-}
-
-/* A folder of certificates is read on demand, where a bundle would be parsed whole for every connection.
- * libcurl itself reads neither variable. */
-static bool trust_certificates(CURL *handle) {
-    const char *file = getenv("SSL_CERT_FILE");
-    const char *folder = getenv("SSL_CERT_DIR");
-    if (!folder || !folder[0])
-        folder = curl_version_info(CURLVERSION_NOW)->capath;
-    if (file && !file[0])
-        file = NULL;
-    return (!file && !folder) || !(curl_easy_setopt(handle, CURLOPT_CAINFO, file) ||
-                                   curl_easy_setopt(handle, CURLOPT_CAPATH, folder));
 }
 
 CURL *agent_take_handle(struct agent *agent) {
     if (agent->spare_count)
         return agent->spare[--agent->spare_count];
     CURL *handle = curl_easy_init();
-    if (!handle || !trust_certificates(handle) ||
+    if (!handle || !trust_attach(&agent->trust, handle) ||
         curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https") ||
         curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "") ||
         curl_easy_setopt(handle, CURLOPT_USERAGENT, "mcphost/" MCPHOST_VERSION)) {
@@ -113,7 +100,6 @@ CURL *agent_take_handle(struct agent *agent) {
     /* Otherwise giving up on a transfer waits for its name look-up to end. */
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     return handle;
 }
 
@@ -127,6 +113,14 @@ bool agent_start(struct agent *agent, CURL *handle) {
 
 void agent_stop(struct agent *agent, CURL *handle) {
     curl_multi_remove_handle(agent->multi, handle);
+}
+
+void agent_count_large(struct agent *agent, int change) {
+    agent->large_count += change;
+}
+
+bool agent_has_large(const struct agent *agent) {
+    return agent->large_count > 0;
 }
 
 static void act(struct agent *agent, curl_socket_t socket, int what) {

@@ -2,7 +2,7 @@
  *
  * libcurl cannot share connections between threads, so calls share a thread instead. Under load it also finds
  * many requests and answers each time it runs. libcurl and poll both spend time on every connection that they
- * know of, so another courier starts when the others are full. */
+ * know of, so another courier starts when the others are full, or busy with a large response. */
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -28,6 +28,7 @@ struct order {
 struct courier {
     int bell;
     double stay_ms;
+    struct agent *agent; /* it lasts while the courier is on the list */
 
     /* Guarded by `mutex`. Callers cancel their own bookings, so the bell lasts while they might ring it. */
     size_t booked_slots;
@@ -36,12 +37,21 @@ struct courier {
     struct courier *next;
 
     /* Its thread's own. */
-    struct agent *agent;
     struct order *orders;
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct courier *couriers; /* the oldest with room gets the work, so that the others can leave */
+
+/* Threads do not follow a fork, which a script's C module may make. */
+static void forget_couriers(void) {
+    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    couriers = NULL;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_couriers);
+}
 
 static void free_courier(struct courier *courier) {
     if (courier->bell >= 0)
@@ -134,10 +144,14 @@ static struct courier *hire(void) {
     return courier;
 }
 
+static bool has_room(const struct courier *courier, size_t slots) {
+    return courier->booked_slots + slots <= AGENT_MAX_TRANSFERS && !agent_has_large(courier->agent);
+}
+
 static struct courier *book(struct order *order) {
     pthread_mutex_lock(&mutex);
     struct courier *courier = couriers;
-    while (courier && courier->booked_slots + order->run.slots > AGENT_MAX_TRANSFERS)
+    while (courier && !has_room(courier, order->run.slots))
         courier = courier->next;
     if (!courier)
         courier = hire();

@@ -3,21 +3,37 @@
 #include "services/curl/transfer.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <sys/socket.h>
 
-enum { MAX_HEAD_BYTES = 256 << 10 };
+enum { MAX_HEAD_BYTES = 256 << 10, LARGE_BODY_BYTES = 512 << 10 };
 
 static const char head_too_large[] = "the response's headers are over 256 KB";
 static const char body_too_large[] = "the response is over max_bytes";
 static const char not_repeatable[] =
     "the connection closed before any answer; the request may have been carried out";
+static const char needs_new_connection[] = "the kept connection closed before any answer";
+static const char no_descriptors[] = "this process has too many open files; raise `ulimit -n`";
+
+/* libcurl counts retries over a handle's whole life and fails the sixth, so one that has had any is not kept.
+ * Nor is one that failed. */
+static void give_handle_up(struct transfer *transfer) {
+    if (!transfer->handle)
+        return;
+    agent_stop(transfer->agent, transfer->handle);
+    /* An idle handle outlives the transfer, and libcurl may still report into it. */
+    curl_easy_setopt(transfer->handle, CURLOPT_ERRORBUFFER, NULL);
+    if (transfer->attempts > 1 || transfer->has_failed)
+        curl_easy_cleanup(transfer->handle);
+    else
+        agent_return_handle(transfer->agent, transfer->handle);
+    transfer->handle = NULL;
+}
 
 static void end(struct transfer *transfer) {
-    if (transfer->handle) {
-        agent_stop(transfer->agent, transfer->handle);
-        /* An idle handle outlives the transfer, and libcurl may still report into it. */
-        curl_easy_setopt(transfer->handle, CURLOPT_ERRORBUFFER, NULL);
-        agent_return_handle(transfer->agent, transfer->handle);
-    }
+    give_handle_up(transfer);
+    if (transfer->is_large)
+        agent_count_large(transfer->agent, -1);
     buffer_free(&transfer->head);
     buffer_free(&transfer->body);
     transfer->fetch = NULL;
@@ -34,6 +50,10 @@ void transfer_fail(struct transfer *transfer, const char *code, const char *form
     transfer->fetch->response =
         (struct fetch_response){.failure = code, .reason = kept.data ? kept : slice_of(code)};
     buffer_free(&reason);
+    /* An HTTP/2 connection would be kept, even if it has gone silent, and its peer told nothing. */
+    if (transfer->handle)
+        curl_easy_setopt(transfer->handle, CURLOPT_FORBID_REUSE, 1L);
+    transfer->has_failed = true;
     end(transfer);
 }
 
@@ -72,6 +92,10 @@ static size_t receive_body(char *bytes, size_t size, size_t count, void *data) {
         return CURL_WRITEFUNC_ERROR;
     }
     buffer_add(&transfer->body, (struct slice){bytes, size * count});
+    if (!transfer->is_large && transfer->body.length > LARGE_BODY_BYTES) {
+        transfer->is_large = true;
+        agent_count_large(transfer->agent, 1);
+    }
     return transfer->body.failed ? CURL_WRITEFUNC_ERROR : size * count;
 }
 
@@ -79,16 +103,32 @@ static bool method_is(const struct transfer *transfer, const char *method) {
     return strcmp(transfer->hop.method, method) == 0;
 }
 
+static bool is_repeatable(const struct transfer *transfer) {
+    return method_is(transfer, "GET") || method_is(transfer, "HEAD") || method_is(transfer, "OPTIONS") ||
+           method_is(transfer, "PUT") || method_is(transfer, "DELETE");
+}
+
 /* libcurl sends any request again if a kept connection closes without an answer, which could run a POST
- * twice. */
+ * twice. It also tries the other kept connections first, which have probably gone the same way. */
 static int before_sending(void *data, char *remote, char *local, int remote_port, int local_port) {
     (void)remote, (void)local, (void)remote_port, (void)local_port;
     struct transfer *transfer = data;
-    if (!transfer->attempts++ || method_is(transfer, "GET") || method_is(transfer, "HEAD") ||
-        method_is(transfer, "OPTIONS") || method_is(transfer, "PUT") || method_is(transfer, "DELETE"))
+    if (!transfer->attempts++)
         return CURL_PREREQFUNC_OK;
-    transfer->refusal = not_repeatable;
+    long new_connections = 0;
+    curl_easy_getinfo(transfer->handle, CURLINFO_NUM_CONNECTS, &new_connections);
+    if (is_repeatable(transfer) && new_connections)
+        return CURL_PREREQFUNC_OK;
+    transfer->refusal = is_repeatable(transfer) ? needs_new_connection : not_repeatable;
     return CURL_PREREQFUNC_ABORT;
+}
+
+static curl_socket_t open_socket(void *data, curlsocktype purpose, struct curl_sockaddr *address) {
+    (void)purpose;
+    int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+        ((struct transfer *)data)->refusal = no_descriptors;
+    return fd;
 }
 
 /* To libcurl, "Name:" removes a header of its own, and "Name;" sends an empty one. */
@@ -121,9 +161,30 @@ static struct curl_slist *list_headers(const struct fetch_request *hop, bool has
     return list;
 }
 
+static void set_callbacks(struct transfer *transfer, CURL *handle) {
+    curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->detail);
+    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, receive_header);
+    curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive_body);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, before_sending);
+    curl_easy_setopt(handle, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(handle, CURLOPT_OPENSOCKETDATA, transfer);
+}
+
 static void send_hop(struct transfer *transfer) {
-    CURL *handle = transfer->handle;
+    give_handle_up(transfer);
+    CURL *handle = transfer->handle = agent_take_handle(transfer->agent);
+    if (!handle) {
+        transfer_fail(transfer, "network", "out of memory, or libcurl is not built on OpenSSL");
+        return;
+    }
     const struct fetch_request *hop = &transfer->hop;
+    set_callbacks(transfer, handle);
+    curl_easy_setopt(handle, CURLOPT_FRESH_CONNECT, (long)(transfer->refusal == needs_new_connection));
+    transfer->refusal = NULL;
     transfer->attempts = 0;
     transfer->head.length = transfer->body.length = 0;
     /* Some servers want a length with these methods even when it is 0. */
@@ -146,22 +207,8 @@ static void send_hop(struct transfer *transfer) {
 
 void transfer_start(struct transfer *transfer, struct fetch *fetch, struct agent *agent,
                     struct arena *arena) {
-    CURL *handle = agent_take_handle(agent);
-    *transfer = (struct transfer){.fetch = fetch, .agent = agent, .handle = handle, .arena = arena};
-    transfer->hop = fetch->request;
+    *transfer = (struct transfer){.fetch = fetch, .agent = agent, .arena = arena, .hop = fetch->request};
     transfer->deadline = instant_after_ms(fetch->request.timeout_ms);
-    if (!handle) {
-        transfer_fail(transfer, "network", "out of memory or descriptors");
-        return;
-    }
-    curl_easy_setopt(handle, CURLOPT_PRIVATE, transfer);
-    curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, transfer->detail);
-    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, receive_header);
-    curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
-    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive_body);
-    curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
-    curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, before_sending);
-    curl_easy_setopt(handle, CURLOPT_PREREQDATA, transfer);
     send_hop(transfer);
 }
 
@@ -199,7 +246,6 @@ static void follow(struct transfer *transfer, long status, const char *location)
         hop->body = hop->content_type = SLICE_NONE;
     }
     hop->url = arena_copy(transfer->arena, slice_of(location)).data;
-    agent_stop(transfer->agent, transfer->handle);
     send_hop(transfer);
 }
 
@@ -217,7 +263,6 @@ static const char *name_failure(const struct transfer *transfer, CURLcode result
         return "timeout";
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_PEER_FAILED_VERIFICATION:
-    case CURLE_SSL_CACERT_BADFILE:
         return "tls";
     default:
         return "network";
@@ -230,12 +275,18 @@ static void explain(struct transfer *transfer, CURLcode result) {
         transfer_fail(transfer, "too_large", "%s (%zu)", refusal, transfer->hop.max_bytes);
     else if (refusal)
         transfer_fail(transfer, refusal == head_too_large ? "too_large" : "network", "%s", refusal);
+    else if (result == CURLE_SSL_CACERT_BADFILE)
+        transfer_fail(transfer, "tls", "the trusted certificates cannot be read; see SSL_CERT_FILE");
     else
         transfer_fail(transfer, name_failure(transfer, result), "%s",
                       transfer->detail[0] ? transfer->detail : curl_easy_strerror(result));
 }
 
 void transfer_continue(struct transfer *transfer, CURLcode result) {
+    if (transfer->refusal == needs_new_connection) {
+        send_hop(transfer);
+        return;
+    }
     if (result != CURLE_OK) {
         explain(transfer, result);
         return;

@@ -12,7 +12,9 @@ struct transfer {
     struct instant deadline;
     struct fetch_request hop; /* the request as the last redirect left it */
     int redirects;
-    int attempts;
+    int attempts; /* at this hop, on this handle */
+    bool has_failed;
+    bool is_large;
     const char *refusal; /* why a callback ended it */
     struct buffer head;
     struct buffer body;
@@ -22,7 +24,7 @@ struct transfer {
 /* `transfer` must stay where it is while it has a `fetch`. */
 void transfer_start(struct transfer *transfer, struct fetch *fetch, struct agent *agent, struct arena *arena);
 
-/* Takes libcurl's verdict on the handle, and either ends the transfer or follows a redirect. */
+/* Takes libcurl's verdict on the handle, and either ends the transfer or sends it on or again. */
 void transfer_continue(struct transfer *transfer, CURLcode result);
 
 void transfer_fail(struct transfer *transfer, const char *code, const char *format, ...)
