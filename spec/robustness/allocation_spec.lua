@@ -94,7 +94,7 @@ describe("when each allocation fails in turn,", function()
 end)
 
 describe("when memory runs out as a worker starts,", function()
-  if host.sanitizer == "thread" then return pending "ThreadSanitizer must be the first to define malloc" end
+  if host.sanitizer then return pending "a sanitizer aborts if it cannot allocate for a new thread" end
 
   local function connect_while_failing(first, last)
     local allocator = support.allocator()
