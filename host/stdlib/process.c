@@ -163,11 +163,19 @@ static int l_fail(lua_State *L, struct run *run, const char *code, const char *r
     return l_error_return(L, code, check_to_slice(L, -1));
 }
 
+static bool l_program_exists(lua_State *L, const struct run *run) {
+    const char *path = run->options.path;
+    return access(path[0] == '/' ? path : lua_pushfstring(L, "%s/%s", run->options.folder, path), F_OK) == 0;
+}
+
 static int l_fail_to_start(lua_State *L, struct run *run, int error) {
     struct stat folder;
     if (stat(run->options.folder, &folder) != 0 || !S_ISDIR(folder.st_mode))
         return l_fail(L, run, "invalid_cwd",
                       lua_pushfstring(L, "there is no folder %s", run->options.folder));
+    if (error == ENOENT && run->options.path && l_program_exists(L, run))
+        return l_fail(L, run, "no_program",
+                      "its interpreter is missing; check its #! line, which must not end in CRLF");
     if (error == ENOENT)
         return l_fail(L, run, "no_program", "no such program; install it, or add its folder to PATH");
     return l_fail(L, run, error == EACCES ? "denied" : "cannot_start", strerrordesc_np(error));

@@ -51,6 +51,16 @@ describe("process.run", function()
     assert.equal("invalid_argument", code_of { "echo", "a\0b" })
   end)
 
+  it("blames the #! line of a script that exists", function()
+    local folder = host.folder()
+    uv.fs_chmod(folder:write("tool", "#!/bin/sh\r\necho found\r\n"), tonumber("755", 8))
+    for _, name in ipairs { "tool", "./tool", folder .. "/tool" } do
+      local _, err = run({ name }, { cwd = folder.path, env = { PATH = folder.path } })
+      assert.matches("interpreter is missing.*CRLF", err.message)
+    end
+    assert.matches("no such program", select(2, run({ "./absent" }, { cwd = folder.path })).message)
+  end)
+
   it("looks in the child's PATH, but not in its relative folders", function()
     local folder = host.folder()
     uv.fs_chmod(folder:write("tool é", "#!/bin/sh\necho found"), tonumber("755", 8))
