@@ -40,6 +40,15 @@ local function table_names(part)
   return names
 end
 
+--- JSON has no number for NaN or infinity, so they become text.
+---@param row any[]
+local function spell_out_odd_numbers(row)
+  for index, value in ipairs(row) do
+    if value ~= value then row[index] = "NaN" end
+    if value == math.huge or value == -math.huge then row[index] = value > 0 and "Infinity" or "-Infinity" end
+  end
+end
+
 local server = mcp.server {
   name = "database",
   version = "1.0.0",
@@ -73,6 +82,9 @@ server:tool("query", {
   local result, err = db:select(input.sql, input.values, { max_rows = input.max_rows })
   -- The model can mend its statement. A database that is down is for the operator's log.
   if err and err.code ~= "connection" then mcp.fail(err.message) end
+  for _, row in ipairs(result and result.rows or {}) do
+    spell_out_odd_numbers(row)
+  end
   return result, err
 end)
 

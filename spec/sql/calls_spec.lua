@@ -173,6 +173,7 @@ describe("a server on Postgres", function()
       server:call("describe_table", { name = 'public."Odd name"' }).text, 1, true)
     assert.equal('{"columns":["n"],"rows":[[3]],"truncated":false}',
       server:call("query", { sql = "select 1 + ? as n", values = { 2 } }).text)
+    assert.matches('[["NaN"]]', server:call("query", { sql = "select 'NaN'::float" }).text, 1, true)
   end)
 end)
 

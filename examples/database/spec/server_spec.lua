@@ -44,6 +44,11 @@ describe("the database explorer", function()
       json.decode(client:call("query", query).text))
   end)
 
+  it("gives infinity as text", function()
+    local result = client:call("query", { sql = "select 1e999, 0.5, -1e999" })
+    assert.same({ { "Infinity", 0.5, "-Infinity" } }, json.decode(result.text).rows)
+  end)
+
   it("shows the model what is wrong with its SQL", function()
     assert.matches("no such column: name", client:call("query", { sql = "select name from books" }).text)
   end)
