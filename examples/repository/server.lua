@@ -32,11 +32,19 @@ local function git(arguments, on_line)
   return table.concat(lines, "\n")
 end
 
+--- git prints a name in quotes, with escapes, if it holds a quote, a backslash, a tab or a line break.
+---@param name string
+---@return string
+local function unquote(name)
+  local escaped = name:match '^"(.*\\.*)"$'
+  return escaped and escaped:gsub("\\(.)", { ['"'] = '"', ["\\"] = "\\", t = "\t", n = "\n", r = "\r" }) or name
+end
+
 --- Where `path` really leads, relative to the root.
 ---@param path string
 ---@return string
 local function inside(path)
-  local resolved, err = root:resolve(path)
+  local resolved, err = root:resolve(unquote(path))
   resolved = resolved or mcp.fail(tostring(err)) --[[@as string]]
   return resolved == folder and "." or resolved:sub(#folder + 2)
 end
@@ -63,9 +71,10 @@ local function or_else(text, fallback)
 end
 
 local path = s.string { default = ".", description = "A file or folder, relative to the repository." }
--- It cannot start with a dash, so git cannot take it for an option.
+-- A leading dash would make it an option, and a colon would name a file anywhere in the repository.
 local revision = s.string {
-  pattern = "^\\w[\\w./~^-]*$", default = "HEAD", description = "A commit, a branch, or a range such as main..topic.",
+  pattern = "^(?!-)[^:\\x00-\\x1f]+$", default = "HEAD",
+  description = "A commit, a branch, or a range such as main..topic.",
 }
 
 local server = mcp.server { name = "repository", version = "1.0.0" }

@@ -51,6 +51,13 @@ describe("the repository helper", function()
     assert.is_nil(files:stat "out")
   end)
 
+  it("takes any revision that git does, but none that names a file", function()
+    run("git", "branch", "función", "HEAD~1")
+    assert.matches("^[^\n]*Start$", client:call("log", { revision = "función" }).text)
+    assert.has_text("+local total", client:call("diff", { revision = "HEAD@{1}" }))
+    assert.fails_with("Expected a match", client:call("diff", { revision = "HEAD:README.md" }))
+  end)
+
   it("searches, reporting progress, and cuts a long answer", function()
     assert.has_text("src/café cart.lua:1:local total", client:call("search", { pattern = "tot(a|e)l" }))
     assert.has_text("No line matches", client:call("search", { pattern = "--help" }))
@@ -65,6 +72,14 @@ describe("the repository helper", function()
     assert.equal("local total = 0\n", client:call("read_file", { path = "src/café cart.lua" }).text)
     files:write("logo.png", "\137PNG")
     assert.fails_with("not text", client:call("read_file", { path = "logo.png" }))
+  end)
+
+  it("reads a file by the name that list_files gives, whatever is in it", function()
+    for index, name in ipairs { 'a "quote"', "back\\n", "tab\t", "two\nlines" } do
+      assert(files:write(index .. "/" .. name, name))
+      local listed = client:call("list_files", { path = tostring(index) }).text
+      assert.equal(name, client:call("read_file", { path = listed }).text)
+    end
   end)
 
   it("shows nothing that git ignores, even through a symlink", function()
