@@ -7,11 +7,12 @@ local mcp = require "mcphost"
 local http = require "mcphost.http"
 local server = mcp.server { name = "client", version = "1" }
 local function get(_, input)
-  local response, err = http.get(input.url)
+  local response, err = http.request { method = input.method, url = input.url }
   if not response then mcp.fail(err.code .. ": " .. err) end
   return response.headers["x-proxy"] or response.body
 end
 server:tool("get", { input = { url = mcp.schema.string() } }, get)
+server:tool("send", { input = { method = mcp.schema.string(), url = mcp.schema.string() } }, get)
 server:tool("get_briefly", { input = { url = mcp.schema.string() }, timeout_ms = 100 }, get)
 server:tool("get_forever", { input = { url = mcp.schema.string() } }, function(ctx, input)
   local _ <close> = setmetatable({}, { __close = function() print "gave up" end })
@@ -50,6 +51,32 @@ describe("a handler that makes a request", function()
     end
   end)
 
+  it("passes over a connection that the upstream ended meanwhile, with a TLS alert or a 408", function()
+    for _, url in ipairs { upstream.keeping, upstream.keeping_tls } do
+      local function connection(method)
+        local text = server:call("send", { method = method, url = url }).text
+        return assert(tonumber(text), text)
+      end
+      for _, method in ipairs { "POST", "GET", "PATCH" } do
+        local before = connection(method)
+        assert.equal(before, connection(method))
+        upstream.dismiss()
+        assert.not_equal(before, connection(method))
+      end
+    end
+  end)
+
+  it("sends a GET again if a kept HTTP/2 connection closes under it, but never a POST", function()
+    local url = upstream.relay .. "/bytes?count=1"
+    local function after_closing(method)
+      assert.equal("x", server:call("get", { url = url }).text)
+      upstream.forget()
+      return server:call("send", { method = method, url = url }).text
+    end
+    assert.equal("x", after_closing "GET")
+    assert.matches("^network: .*may have been carried out", after_closing "POST")
+  end)
+
   it("passes the call's traceparent on", function()
     local traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
     assert.equal(traceparent, echo(upstream.plain, { meta = { traceparent = traceparent } }).headers.traceparent)
@@ -78,6 +105,17 @@ describe("a handler that makes a request", function()
     assert.matches("^tls: .*see SSL_CERT_FILE", other:call("get", { url = upstream.tls }).text)
     assert(require "luv".fs_copyfile(upstream.certificate, folder .. "/late.pem"))
     assert.equal("x", other:call("get", { url = upstream.tls .. "/bytes?count=1" }).text)
+  end)
+
+  it("checks each new connection against SSL_CERT_FILE as it is then", function()
+    local stranger, file = require "spec.http.upstream"(), host.folder() .. "/trusted.pem"
+    local other = host.start(SOURCE, { env = { SSL_CERT_FILE = file } })
+    for _, trusted in ipairs { upstream, stranger, upstream, stranger } do
+      assert(require "luv".fs_copyfile(trusted.certificate, file))
+      upstream.dismiss()
+      local text = other:call("get", { url = upstream.keeping_tls }).text
+      assert.matches(trusted == upstream and "^%d+$" or "^tls: ", text)
+    end
   end)
 
   it("says so if it has run out of descriptors", function()
@@ -173,6 +211,15 @@ describe("a handler that makes a request", function()
     assert.equal("x", get(upstream.tls .. "/bytes?count=1"))
     assert.same({ upstream.tls:match "//(.*)" }, upstream.stats().proxied)
     assert.equal("x", get(upstream.plain:gsub("127.0.0.1", "localhost") .. "/bytes?count=1"))
+  end)
+
+  it("does not repeat a malformed proxy variable, which may hold a password", function()
+    for _, proxy in ipairs { "htp://ann:hidden@127.0.0.1:1", "http://ann:hidden@127.0.0.1:port" } do
+      local proxied = host.start(SOURCE, { env = { http_proxy = proxy, no_proxy = false, NO_PROXY = false } })
+      local text = proxied:call("get", { url = upstream.plain }).text
+      assert.matches("^unreachable: .*http_proxy", text)
+      assert.not_matches("hidden", text)
+    end
   end)
 end)
 

@@ -197,7 +197,9 @@ describe("mcphost.http", function()
 
     it("cannot leave http, or go on for ever", function()
       local file = "file://" .. host.folder():write("note", "text")
-      assert.equal("invalid_url", (failure(base .. "/redirect", { query = { to = file } })))
+      local code, message = failure(base .. "/redirect", { query = { to = file } })
+      assert.equal("invalid_url", code)
+      assert.matches("^after a redirect: ", message)
       assert.equal("too_many_redirects", (failure(base .. "/loop")))
     end)
 

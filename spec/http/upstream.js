@@ -4,10 +4,12 @@ import http from "node:http";
 import http2 from "node:http2";
 import https from "node:https";
 import net from "node:net";
+import tls from "node:tls";
 import zlib from "node:zlib";
 
 const stats = { connections: 0, open: 0, stalled: 0, dropped: 0, proxied: [] };
 const gates = new Map();
+const idle = new Map();
 let forgotten = 0;
 const MB = 1 << 20;
 
@@ -45,6 +47,12 @@ const routes = {
     forgotten = stats.connections;
     response.end();
   },
+  // The servers that are `keeping` connections close them, as at an idle timeout.
+  async dismiss(request, response) {
+    await Promise.all([...idle].map(([socket, farewell]) => new Promise((sent) => socket.end(farewell, sent))));
+    idle.clear();
+    response.end();
+  },
   // Answers only once `count` requests are waiting together.
   gate(request, response, query) {
     const waiting = [...(gates.get(query.name) ?? []), () => response.end(query.answer)];
@@ -62,12 +70,30 @@ function serve(request, response) {
   request.on("end", () => route(request, response, Object.fromEntries(url.searchParams), `${Buffer.concat(chunks)}`));
 }
 
+// Answers each request with the number of its connection.
+const keeping = (farewell) => (socket) => {
+  const number = `${++stats.connections}`;
+  idle.set(socket, farewell);
+  socket.on("error", () => {}).on("close", () => idle.delete(socket));
+  socket.on("data", () => socket.write(`HTTP/1.1 200 OK\r\ncontent-length: ${number.length}\r\n\r\n${number}`));
+};
+
 const [key, cert] = process.argv.slice(2).map((path) => fs.readFileSync(path));
 const servers = {
   plain: http.createServer(serve),
   other: http.createServer(serve),
   tls: https.createServer({ key, cert }, serve),
   http2: http2.createSecureServer({ key, cert }, serve),
+  keeping: net.createServer(keeping("HTTP/1.1 408 Request Timeout\r\ncontent-length: 0\r\n\r\n")),
+  keeping_tls: tls.createServer({ key, cert }, keeping("")),
+  // Passes bytes on to `http2`, so that a connection can close beneath that protocol.
+  relay: net.createServer((socket) => {
+    const number = ++stats.connections;
+    const onward = net.connect(servers.http2.address().port, "127.0.0.1");
+    onward.on("error", () => socket.destroy()).pipe(socket).on("error", () => onward.destroy());
+    socket.on("data", (bytes) => (number <= forgotten ? socket.end() : onward.write(bytes)));
+    socket.on("close", () => onward.destroy());
+  }),
   proxy: http.createServer((request, response) => response.end(`proxy got ${request.url}`)),
 };
 servers.plain.on("connection", (socket) => {

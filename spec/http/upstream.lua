@@ -1,7 +1,9 @@
--- Starts upstream.js. Gives the base URLs `plain`, `other`, `tls`, `http2` and `proxy`, its `certificate`,
--- `stats()` and `forget()`.
+-- Starts upstream.js. Gives the base URL of each of its servers, its `certificate`, `stats()`, `forget()` and
+-- `dismiss()`.
 local host = require "spec.support.host"
 local json = require "mcphost.json"
+
+local SECURE = { tls = true, http2 = true, keeping_tls = true, relay = true }
 
 return function()
   local folder = host.folder()
@@ -15,13 +17,13 @@ return function()
   local ports = json.decode(process:wait_until(function() return process:output():match ".*\n" end, "its ports"))
   local upstream = { certificate = certificate }
   for name, port in pairs(ports) do
-    upstream[name] = ((name == "tls" or name == "http2") and "https" or "http") .. "://127.0.0.1:" .. port
+    upstream[name] = (SECURE[name] and "https" or "http") .. "://127.0.0.1:" .. port
   end
   function upstream.stats()
     return json.decode(host.client(ports.other):http { method = "GET", path = "/stats" }.body)
   end
-  function upstream.forget()
-    host.client(ports.other):http { method = "GET", path = "/forget" }
+  for _, order in ipairs { "forget", "dismiss" } do
+    upstream[order] = function() host.client(ports.other):http { method = "GET", path = "/" .. order } end
   end
   return upstream
 end

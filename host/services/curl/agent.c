@@ -6,13 +6,11 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
+#include "services/curl/kept.h"
 #include "services/curl/trust.h"
 
-enum {
-    /* The bell; and a transfer may try two addresses at once, or wait for a name. */
-    MAX_WATCHED = 1 + 4 * AGENT_MAX_TRANSFERS,
-    KEPT_CONNECTIONS = 2 * AGENT_MAX_TRANSFERS,
-};
+/* The bell; and a transfer may try two addresses at once, or wait for a name. */
+enum { MAX_WATCHED = 1 + 4 * AGENT_MAX_TRANSFERS };
 
 struct agent {
     CURLM *multi;
@@ -20,6 +18,7 @@ struct agent {
     struct instant timer;
     atomic_int large_count;
     struct trust trust;
+    struct kept kept;
     size_t spare_count;
     CURL *spare[AGENT_MAX_TRANSFERS];
     size_t watched_count;
@@ -34,9 +33,7 @@ static int watch_socket(CURL *handle, curl_socket_t socket, int what, void *data
     (void)handle;
     (void)socket_data;
     struct agent *agent = data;
-    size_t i = 1;
-    while (i < agent->watched_count && agent->watched[i].fd != socket)
-        i++;
+    size_t i = kept_find(agent->watched, agent->watched_count, socket);
     if (what == CURL_POLL_REMOVE) {
         if (i < agent->watched_count)
             agent->watched[i] = agent->watched[--agent->watched_count];
@@ -69,7 +66,7 @@ struct agent *agent_new(int bell) {
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, agent);
     curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(multi, CURLMOPT_TIMERDATA, agent);
-    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS);
+    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, (long)KEPT_MAX_IDLE);
     /* One request at a time on a connection, so that what befalls one call's never touches another's. */
     curl_multi_setopt(multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING);
     return agent;
@@ -96,6 +93,7 @@ CURL *agent_take_handle(struct agent *agent) {
         curl_easy_cleanup(handle);
         return NULL;
     }
+    kept_attach(&agent->kept, handle);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     /* Otherwise giving up on a transfer waits for its name look-up to end. */
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
@@ -140,6 +138,7 @@ const char *agent_step(struct agent *agent, struct instant until) {
         eventfd_read(ready[0].fd, &rings);
     if (instant_passed(agent->timer)) {
         agent->timer = INSTANT_NEVER;
+        kept_sweep(&agent->kept, agent->watched, agent->watched_count); /* transfers start on the timer */
         act(agent, CURL_SOCKET_TIMEOUT, 0);
     }
     for (size_t i = 1; i < count; i++) {
@@ -159,6 +158,7 @@ void *agent_next_finished(struct agent *agent, CURLcode *result) {
     if (message) {
         *result = message->data.result;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
+        kept_note(&agent->kept, message->easy_handle);
     }
     return owner;
 }

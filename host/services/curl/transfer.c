@@ -108,18 +108,24 @@ static bool is_repeatable(const struct transfer *transfer) {
            method_is(transfer, "PUT") || method_is(transfer, "DELETE");
 }
 
+static bool has_new_connection(const struct transfer *transfer) {
+    long count = 0;
+    curl_easy_getinfo(transfer->handle, CURLINFO_NUM_CONNECTS, &count);
+    return count > 0;
+}
+
+static void note_silent_close(struct transfer *transfer) {
+    transfer->refusal = is_repeatable(transfer) ? needs_new_connection : not_repeatable;
+}
+
 /* libcurl sends any request again if a kept connection closes without an answer, which could run a POST
  * twice. It also tries the other kept connections first, which have probably gone the same way. */
 static int before_sending(void *data, char *remote, char *local, int remote_port, int local_port) {
     (void)remote, (void)local, (void)remote_port, (void)local_port;
     struct transfer *transfer = data;
-    if (!transfer->attempts++)
+    if (!transfer->attempts++ || (is_repeatable(transfer) && has_new_connection(transfer)))
         return CURL_PREREQFUNC_OK;
-    long new_connections = 0;
-    curl_easy_getinfo(transfer->handle, CURLINFO_NUM_CONNECTS, &new_connections);
-    if (is_repeatable(transfer) && new_connections)
-        return CURL_PREREQFUNC_OK;
-    transfer->refusal = is_repeatable(transfer) ? needs_new_connection : not_repeatable;
+    note_silent_close(transfer);
     return CURL_PREREQFUNC_ABORT;
 }
 
@@ -277,12 +283,26 @@ static void explain(struct transfer *transfer, CURLcode result) {
         transfer_fail(transfer, refusal == head_too_large ? "too_large" : "network", "%s", refusal);
     else if (result == CURLE_SSL_CACERT_BADFILE)
         transfer_fail(transfer, "tls", "the trusted certificates cannot be read; see SSL_CERT_FILE");
+    else if (slice_starts_with(slice_of(transfer->detail),
+                               SLICE("Unsupported proxy"))) /* with its password */
+        transfer_fail(transfer, "unreachable", "http_proxy, https_proxy or all_proxy is not a usable URL");
     else
-        transfer_fail(transfer, name_failure(transfer, result), "%s",
+        transfer_fail(transfer, name_failure(transfer, result), "%s%s",
+                      transfer->redirects ? "after a redirect: " : "",
                       transfer->detail[0] ? transfer->detail : curl_easy_strerror(result));
 }
 
+/* In HTTP/2, libcurl gives one of these where it would otherwise try again. */
+static bool is_lost_connection(CURLcode result) {
+    return result == CURLE_PARTIAL_FILE || result == CURLE_RECV_ERROR || result == CURLE_SEND_ERROR ||
+           result == CURLE_HTTP2;
+}
+
 void transfer_continue(struct transfer *transfer, CURLcode result) {
+    long status = 0;
+    curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &status);
+    if (is_lost_connection(result) && !status && transfer->attempts && !has_new_connection(transfer))
+        note_silent_close(transfer);
     if (transfer->refusal == needs_new_connection) {
         send_hop(transfer);
         return;
@@ -291,9 +311,7 @@ void transfer_continue(struct transfer *transfer, CURLcode result) {
         explain(transfer, result);
         return;
     }
-    long status = 0;
     const char *location = NULL;
-    curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &status);
     if (transfer->hop.max_redirects && ((status >= 301 && status <= 303) || status == 307 || status == 308))
         curl_easy_getinfo(transfer->handle, CURLINFO_REDIRECT_URL, &location);
     if (location) {

@@ -12,12 +12,8 @@ static const char *variable_or(const char *name, const char *otherwise) {
     return value && value[0] ? value : otherwise;
 }
 
-/* The system's folder is preferred to its file, since a folder is read on demand. As in libcurl, a trusted
- * certificate need not be a root. */
-static X509_STORE *read_store(void) {
-    const curl_version_info_data *system = curl_version_info(CURLVERSION_NOW);
-    const char *folder = variable_or("SSL_CERT_DIR", system->capath);
-    const char *file = variable_or("SSL_CERT_FILE", folder ? NULL : system->cainfo);
+/* As in libcurl, a trusted certificate need not be a root. */
+static X509_STORE *read_store(const char *folder, const char *file) {
     X509_STORE *store = X509_STORE_new();
     if (store && (!file || X509_STORE_load_file(store, file)) &&
         (!folder || X509_STORE_load_path(store, folder)) &&
@@ -28,13 +24,29 @@ static X509_STORE *read_store(void) {
     return NULL;
 }
 
+static bool is_unchanged(const struct stat *before, const struct stat *now) {
+    return before->st_ino == now->st_ino && before->st_size == now->st_size &&
+           before->st_ctim.tv_sec == now->st_ctim.tv_sec && before->st_ctim.tv_nsec == now->st_ctim.tv_nsec;
+}
+
+/* The system's folder is preferred to its file, since a folder is read on demand. */
+static void refresh(struct trust *trust) {
+    const curl_version_info_data *system = curl_version_info(CURLVERSION_NOW);
+    const char *folder = variable_or("SSL_CERT_DIR", system->capath);
+    const char *file = variable_or("SSL_CERT_FILE", folder ? NULL : system->cainfo);
+    struct stat now = {0};
+    if (file)
+        stat(file, &now);
+    if (trust->store && !instant_passed(trust->stale_at) && is_unchanged(&trust->file, &now))
+        return;
+    trust_free(trust);
+    *trust = (struct trust){read_store(folder, file), instant_after_ms(FRESH_MS), now};
+}
+
 static CURLcode lend_store(CURL *handle, void *context, void *data) {
     (void)handle;
     struct trust *trust = data;
-    if (!trust->store || instant_passed(trust->stale_at)) {
-        trust_free(trust);
-        *trust = (struct trust){read_store(), instant_after_ms(FRESH_MS)};
-    }
+    refresh(trust);
     if (!trust->store)
         return CURLE_SSL_CACERT_BADFILE;
     SSL_CTX_set1_cert_store(context, trust->store);
@@ -42,6 +54,10 @@ static CURLcode lend_store(CURL *handle, void *context, void *data) {
 }
 
 bool trust_attach(struct trust *trust, CURL *handle) {
+    /* libcurl's own cache would replace the store that is lent, and a resumed session is checked against
+     * none. */
+    curl_easy_setopt(handle, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+    curl_easy_setopt(handle, CURLOPT_SSL_SESSIONID_CACHE, 0L);
     return !curl_easy_setopt(handle, CURLOPT_SSL_CTX_FUNCTION, lend_store) &&
            !curl_easy_setopt(handle, CURLOPT_SSL_CTX_DATA, trust) &&
            !curl_easy_setopt(handle, CURLOPT_CAINFO, NULL) &&

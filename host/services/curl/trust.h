@@ -5,6 +5,7 @@
 
 #include <curl/curl.h>
 #include <openssl/types.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 
@@ -12,6 +13,7 @@
 struct trust {
     X509_STORE *store;
     struct instant stale_at;
+    struct stat file; /* as it was before it was read */
 };
 
 /* Has `handle` use `trust`, which must outlast it. Its transfers end with CURLE_SSL_CACERT_BADFILE if the
