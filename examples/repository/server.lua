@@ -5,6 +5,7 @@ local process = require "mcphost.process"
 local s = mcp.schema
 
 local MAX_LINES, MAX_LINE_BYTES = 2000, 1000
+local ESCAPES = { a = "\a", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t", v = "\v" }
 
 local root = assert(fs.root(os.getenv "REPOSITORY" or "."))
 local folder = assert(root:resolve ".")
@@ -32,12 +33,15 @@ local function git(arguments, on_line)
   return table.concat(lines, "\n")
 end
 
---- git prints a name in quotes, with escapes, if it holds a quote, a backslash, a tab or a line break.
+--- git prints a name as a C string if it holds a quote, a backslash or a control character.
 ---@param name string
 ---@return string
 local function unquote(name)
   local escaped = name:match '^"(.*\\.*)"$'
-  return escaped and escaped:gsub("\\(.)", { ['"'] = '"', ["\\"] = "\\", t = "\t", n = "\n", r = "\r" }) or name
+  return escaped and escaped:gsub("\\(.)([0-7]?[0-7]?)", function(first, digits)
+    if first:find "[0-3]" then return string.char(tonumber(first .. digits, 8)) end
+    return (ESCAPES[first] or first) .. digits
+  end) or name
 end
 
 --- Where `path` really leads, relative to the root.
@@ -60,6 +64,10 @@ end
 ---@param path string
 ---@return string
 local function diff(revision, path)
+  -- Only commits: git diff would also take any blob, and outside a repository any file.
+  for id in git { "rev-parse", revision, "--" }:gmatch "%x+" do
+    git { "rev-parse", "--verify", id .. "^{commit}" }
+  end
   return git { "diff", "--relative", "--no-color", "--no-ext-diff", "--no-textconv", revision, "--", inside(path) }
 end
 

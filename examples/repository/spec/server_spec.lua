@@ -51,11 +51,20 @@ describe("the repository helper", function()
     assert.is_nil(files:stat "out")
   end)
 
-  it("takes any revision that git does, but none that names a file", function()
+  it("takes branches with accents and reflog entries, but nothing that names a file", function()
     run("git", "branch", "función", "HEAD~1")
     assert.matches("^[^\n]*Start$", client:call("log", { revision = "función" }).text)
     assert.has_text("+local total", client:call("diff", { revision = "HEAD@{1}" }))
     assert.fails_with("Expected a match", client:call("diff", { revision = "HEAD:README.md" }))
+    local blob = run("git", "rev-parse", "HEAD:README.md"):match "%x+"
+    assert.fails_with("commit", client:call("diff", { revision = blob, path = ".gitignore" }))
+  end)
+
+  it("compares nothing where there is no repository", function()
+    run("rm", "-rf", ".git")
+    testing.fake_env { REPOSITORY = folder .. "/src" }
+    local result = testing.client "server.lua":call("diff", { revision = "../.env", path = "café cart.lua" })
+    assert.fails_with("not a git repository", result)
   end)
 
   it("searches, reporting progress, and cuts a long answer", function()
@@ -74,8 +83,8 @@ describe("the repository helper", function()
     assert.fails_with("not text", client:call("read_file", { path = "logo.png" }))
   end)
 
-  it("reads a file by the name that list_files gives, whatever is in it", function()
-    for index, name in ipairs { 'a "quote"', "back\\n", "tab\t", "two\nlines" } do
+  it("reads a file by the name that list_files gives, even in quotes", function()
+    for index, name in ipairs { 'a "quote"', "back\\n", "tab\t", "two\nlines", "\a12\27[0\0017" } do
       assert(files:write(index .. "/" .. name, name))
       local listed = client:call("list_files", { path = tostring(index) }).text
       assert.equal(name, client:call("read_file", { path = listed }).text)
