@@ -10,7 +10,8 @@ local function explain(method, response)
   local problem = response:json() or {}
   local lines = { ("GitHub answered %d: %s."):format(response.status, problem.message or "no reason given") }
   for _, detail in ipairs(problem.errors or {}) do
-    table.insert(lines, detail.field and ("%s is %s."):format(detail.field, detail.code) or detail.message)
+    local said = type(detail) == "string" and detail or detail.message
+    table.insert(lines, said or ("%s is %s."):format(detail.field or detail.resource, detail.code))
   end
   if response.status == 404 then
     table.insert(lines, "Check the number. The server's token may also lack access.")
@@ -58,11 +59,12 @@ return function(base, token)
     if not response then return mcp.fail("GitHub did not answer: " .. err) end
     local pause = pause_asked(response)
     if pause then
-      paused_until = time.now() + pause
+      paused_until = math.max(paused_until, time.now() + pause)
       refuse_while_paused()
     end
     if not response.ok then mcp.fail(explain(method, response)) end
     if response.status == 204 then return nil end
-    return assert(response:json()), (response.headers.link or ""):match '%?([^>]*)>; rel="next"'
+    local answer = response:json() or mcp.fail "The answer is not JSON. Ask the operator to check GITHUB_API_URL."
+    return answer, (response.headers.link or ""):match '%?([^>]*)>; rel="next"'
   end
 end

@@ -97,6 +97,17 @@ describe("the issue tracker", function()
     end)
   end
 
+  it("keeps the longer pause when a call that was under way is given a shorter one", function()
+    local client
+    testing.fake_http(function(request)
+      local is_first = request.path:find "/1$"
+      if is_first then client:call("get_issue", { number = 2 }) end
+      return { status = 429, headers = { ["retry-after"] = is_first and 1 or 60 } }
+    end)
+    client = connect()
+    assert.fails_with("in 60 s", client:call("get_issue", { number = 1 }))
+  end)
+
   it("tells the model what went wrong", function()
     local client = connect { auth = WRITER }
     assert.fails_with("Check the number", client:call("get_issue", { number = 9 }))
@@ -104,6 +115,11 @@ describe("the issue tracker", function()
     assert.fails_with("check GITHUB_TOKEN", connect({}, "a-revoked-token"):call "list_issues")
     github.override = { status = 502, body = "<html>Bad Gateway</html>" }
     assert.fails_with("See whether it took effect", client:call("create_issue", { title = "Twice?" }))
+    local errors = { "No.", { code = "custom", field = "title", message = "Long." } }
+    github.override = { status = 422, json = { errors = errors } }
+    assert.fails_with("No. Long.", client:call("create_issue", { title = "Wordy" }))
+    github.override = { status = 200, body = "<html>Sign in</html>" }
+    assert.fails_with("check GITHUB_API_URL", client:call "list_issues")
     github.override = { error = "timeout" }
     assert.fails_with("did not answer", client:call "list_issues")
   end)
