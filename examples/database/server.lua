@@ -11,21 +11,38 @@ local catalog = ({
     tables = [[select name, type from sqlite_schema
       where type in ('table', 'view') and name not glob 'sqlite_*' order by name]],
     columns = [[select name, lower(type) as type, iif("notnull", 'NO', 'YES') as nullable, dflt_value as "default"
-      from pragma_table_info(?)]],
+      from pragma_table_xinfo(?) where hidden <> 1]],
   },
   postgres = {
-    tables = [[select format('%I.%I', table_schema, table_name) as name, lower(table_type) as type
-      from information_schema.tables where table_schema not in ('pg_catalog', 'information_schema') order by 1]],
-    columns = [[select column_name as name, data_type as type, is_nullable as nullable, column_default as "default"
-      from information_schema.columns where format('%I.%I', table_schema, table_name) = ? order by ordinal_position]],
+    tables = [[select format('%I.%I', nspname, relname) as name,
+        case when relkind in ('v', 'm') then 'view' else 'table' end as type
+      from pg_class c join pg_namespace n on n.oid = relnamespace
+      where relkind in ('r', 'p', 'f', 'v', 'm') and nspname !~ '^(pg_|information_schema$)'
+        and has_any_column_privilege(c.oid, 'select') order by 1]],
+    columns = [[select attname as name, format_type(atttypid, atttypmod) as type,
+        case when attnotnull then 'NO' else 'YES' end as nullable, pg_get_expr(adbin, adrelid) as "default"
+      from pg_attribute join pg_class c on c.oid = attrelid join pg_namespace n on n.oid = relnamespace
+        left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
+      where format('%I.%I', nspname, relname) = ? and attnum > 0 and not attisdropped
+        and has_column_privilege(c.oid, attnum, 'select') order by attnum]],
   },
 })[db:engine()]
+
+--- The model can mend a statement or avoid a broken view. A database that is down is for the operator's log.
+---@generic T
+---@param result T?
+---@param err? mcphost.Error
+---@return T
+local function checked(result, err)
+  if err and err.code ~= "connection" then mcp.fail(err.message) end
+  return (assert(result, err))
+end
 
 --- Nil if there is no such table.
 ---@param name string
 ---@return { name: string, columns: table[] }?
 local function describe(name)
-  local columns = assert(db:query(catalog.columns, name))
+  local columns = checked(db:query(catalog.columns, name))
   return columns[1] and { name = name, columns = columns }
 end
 
@@ -79,13 +96,11 @@ server:tool("query", {
   },
   annotations = { read_only = true },
 }, function(_, input)
-  local result, err = db:select(input.sql, input.values, { max_rows = input.max_rows })
-  -- The model can mend its statement. A database that is down is for the operator's log.
-  if err and err.code ~= "connection" then mcp.fail(err.message) end
-  for _, row in ipairs(result and result.rows or {}) do
+  local result = checked(db:select(input.sql, input.values, { max_rows = input.max_rows }))
+  for _, row in ipairs(result.rows) do
     spell_out_odd_numbers(row)
   end
-  return result, err
+  return result
 end)
 
 local table_resource = mcp.resource("db://tables/:name", { name = "Table", mime_type = "application/json" })
@@ -97,8 +112,9 @@ server:map(table_resource, {
   end,
   list = function()
     local resources = {}
-    for index, name in ipairs(table_names "") do
-      resources[index] = { uri = table_resource:href { name = name }, name = name }
+    for _, name in ipairs(table_names "") do
+      local fits_a_uri = not name:find "^%.?%.?$"
+      if fits_a_uri then table.insert(resources, { uri = table_resource:href { name = name }, name = name }) end
     end
     return resources
   end,

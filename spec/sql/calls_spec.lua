@@ -166,11 +166,14 @@ describe("a server on Postgres", function()
   it("is explored by the database example", function()
     local db <close> = assert(require "mcphost.sql".open(postgres.url))
     assert(db:execute 'create table "Odd name" (id integer not null default 4)')
+    assert(db:execute "create materialized view totals as select 1 as total")
     local server = host.start(nil, { script = host.root .. "/examples/database/server.lua",
       env = { DATABASE_URL = postgres.url } })
     assert.matches('public.\\"Odd name\\"', server:call "list_tables".text, 1, true)
     assert.matches('{"name":"id","type":"integer","nullable":"NO","default":"4"}',
       server:call("describe_table", { name = 'public."Odd name"' }).text, 1, true)
+    assert.matches('"public.totals","type":"view"', server:call "list_tables".text, 1, true)
+    assert.matches('"name":"total"', server:call("describe_table", { name = "public.totals" }).text, 1, true)
     assert.equal('{"columns":["n"],"rows":[[3]],"truncated":false}',
       server:call("query", { sql = "select 1 + ? as n", values = { 2 } }).text)
     assert.matches('[["NaN"]]', server:call("query", { sql = "select 'NaN'::float" }).text, 1, true)
