@@ -91,7 +91,7 @@ for _, workload in ipairs(workloads) do
 end
 
 io.stdout:setvbuf "line"
-print "Microseconds of CPU for a request, one at a time. The last column is the time to the first line.\n"
+print "Microseconds for a request, one at a time: of the server's CPU, and in the last three columns elapsed.\n"
 print "| Workload | HTTP | HTTP, older | stdio | stdio, older | Testing kit | `server:call` | `mcphost call` |"
 print("|---" .. ("|--:"):rep(#INTERFACES) .. "|")
 for _, name in ipairs(NAMES) do
