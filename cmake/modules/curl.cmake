@@ -1,4 +1,4 @@
-pkg_check_modules(CURL IMPORTED_TARGET libcurl>=7.87 libssl libcrypto)
+pkg_check_modules(CURL IMPORTED_TARGET libcurl>=7.87 libssl libcrypto zlib libbrotlidec libzstd)
 if(CURL_FOUND)
   file(GLOB curl_sources CONFIGURE_DEPENDS host/services/curl/*.c)
   mcphost_module(curl SOURCES ${curl_sources} LIBRARIES PkgConfig::CURL)

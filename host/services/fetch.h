@@ -46,5 +46,7 @@ typedef void fetch_function(struct fetch *fetches, size_t count, struct arena *a
 /* Loads libcurl on first use. NULL, with `error`, where it cannot. */
 fetch_function *fetch_load(struct buffer *error);
 
+struct fetch_response fetch_too_large(size_t max_bytes, struct arena *arena);
+
 /* Takes the first header off `head`. False when there is none left. */
 bool fetch_next_header(struct slice *head, struct fetch_header *header);

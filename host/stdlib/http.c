@@ -112,8 +112,7 @@ static void l_ask_backend(lua_State *L, struct fetch *fetch, struct scratch *scr
         response->url = fetch->request.url;
         response->head = l_read_head(L, scratch);
         if (body.length > fetch->request.max_bytes)
-            *response =
-                (struct fetch_response){"too_large", SLICE("the response is over max_bytes"), .status = 0};
+            *response = fetch_too_large(fetch->request.max_bytes, &scratch->arena);
     } else {
         response->failure = arena_copy(&scratch->arena, l_check_field(L, -1, "code")).data;
         response->reason = arena_copy(&scratch->arena, l_check_field(L, -1, "message"));

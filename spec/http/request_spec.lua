@@ -146,16 +146,9 @@ describe("mcphost.http", function()
       assert.equal("a b", headers.FOLDED)
     end)
 
-    it("is decompressed", function()
-      for _, encoding in ipairs { "gzip", "deflate", "br" } do
-        assert.equal(("x"):rep(5000), assert(http.get(base .. "/compressed?count=5000&as=" .. encoding)).body)
-      end
-    end)
-
-    it("may be max_bytes long, and no longer, once decompressed", function()
+    it("may be max_bytes long, and no longer", function()
       assert.equal(1000, #assert(http.get(base .. "/bytes?count=1000", { max_bytes = 1000 })).body)
       assert.equal("too_large", (failure(base .. "/bytes?count=1001", { max_bytes = 1000 })))
-      assert.equal("too_large", (failure(base .. "/compressed?as=gzip&count=900000", { max_bytes = 100000 })))
     end)
 
     it("that never ends is cut off, in its body or its headers", function()

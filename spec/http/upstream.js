@@ -12,6 +12,12 @@ const gates = new Map();
 const idle = new Map();
 let forgotten = 0;
 const MB = 1 << 20;
+const compressors = {
+  deflate: zlib.deflateSync,
+  br: (bytes) => zlib.brotliCompressSync(bytes, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 2 } }),
+  zstd: zlib.zstdCompressSync,
+  identity: (bytes) => bytes,
+};
 
 const routes = {
   echo(request, response, query, body) {
@@ -24,9 +30,12 @@ const routes = {
   raw: (request, response, query) => request.socket.end(query.text),
   bytes: (request, response, query) => response.end(Buffer.alloc(+query.count, "x")),
   stats: (request, response) => response.end(JSON.stringify(stats)),
-  compressed(request, response, query) {
-    const compress = { gzip: zlib.gzipSync, deflate: zlib.deflateSync, br: zlib.brotliCompressSync }[query.as];
-    response.writeHead(200, { "content-encoding": query.as }).end(compress(Buffer.alloc(+query.count, "x")));
+  // Compresses the request's body, given in hex, or `count` bytes. It sends that `times` over, less the last `cut` bytes.
+  compressed(request, response, query, body) {
+    const compress = compressors[query.as.toLowerCase()] ?? zlib.gzipSync;
+    const member = compress(body ? Buffer.from(body, "hex") : Buffer.alloc(+query.count, "x"));
+    const all = Buffer.concat([...Array(+(query.times ?? 1)).fill(member), Buffer.from(query.then ?? "")]);
+    response.writeHead(200, { "content-encoding": query.as }).end(all.subarray(0, all.length - (query.cut ?? 0)));
   },
   endless(request, response, query) {
     const chunk = query.headers ? `x-filler: ${"x".repeat(1000)}\r\n`.repeat(50) : Buffer.alloc(MB);

@@ -4,7 +4,9 @@ local host = require "spec.support.host"
 local install = require "spec.install.installation"
 
 local USES = {
-  curl = { "libcurl4-openssl-dev", 'require "mcphost.http".get "http://127.0.0.1:PORT/"' },
+  curl = {
+    "libcurl4-openssl-dev zlib1g-dev libbrotli-dev libzstd-dev", 'require "mcphost.http".get "http://127.0.0.1:PORT/"',
+  },
   sql_sqlite = { "libsqlite3-dev", 'require "mcphost.sql".open "sqlite::memory:"' },
   sql_postgres = { "libpq-dev", 'require "mcphost.sql".open "postgres://127.0.0.1:PORT/none"' },
   store_sqlite = { "libsqlite3-dev", 'require "mcphost.store".set("key", 1)' },

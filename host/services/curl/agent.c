@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
+#include "services/curl/decode.h"
 #include "services/curl/kept.h"
 #include "services/curl/trust.h"
 
@@ -88,12 +89,13 @@ CURL *agent_take_handle(struct agent *agent) {
     CURL *handle = curl_easy_init();
     if (!handle || !trust_attach(&agent->trust, handle) ||
         curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https") ||
-        curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "") ||
+        curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, DECODE_ACCEPTED) ||
         curl_easy_setopt(handle, CURLOPT_USERAGENT, "mcphost/" MCPHOST_VERSION)) {
         curl_easy_cleanup(handle);
         return NULL;
     }
     kept_attach(&agent->kept, handle);
+    curl_easy_setopt(handle, CURLOPT_HTTP_CONTENT_DECODING, 0L);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     /* Otherwise giving up on a transfer waits for its name look-up to end. */
     curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);

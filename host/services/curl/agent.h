@@ -24,7 +24,7 @@ void agent_return_handle(struct agent *agent, CURL *handle);
 bool agent_start(struct agent *agent, CURL *handle);
 void agent_stop(struct agent *agent, CURL *handle);
 
-/* Counts the large responses that are arriving. libcurl may read and decompress one for tens of milliseconds
+/* Counts the large responses that are arriving. libcurl may read and decrypt megabytes of one
  * at a stretch, which holds the others up. Any thread may ask. */
 void agent_count_large(struct agent *agent, int change);
 bool agent_has_large(const struct agent *agent);

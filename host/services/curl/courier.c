@@ -10,6 +10,7 @@
 
 #include "base/notice.h"
 #include "base/thread.h"
+#include "services/curl/decode.h"
 #include "services/curl/run.h"
 
 fetch_function fetch_with_curl;
@@ -184,4 +185,6 @@ void fetch_with_curl(struct fetch *fetches, size_t count, struct arena *arena, s
     notice_close(&order.done);
     if (courier)
         let_go(courier, order.run.slots);
+    for (size_t i = 0; i < count; i++)
+        decode_response(&fetches[i], arena, waiter);
 }

@@ -6,10 +6,12 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "services/curl/decode.h"
+
 enum { MAX_HEAD_BYTES = 256 << 10, LARGE_BODY_BYTES = 512 << 10 };
 
 static const char head_too_large[] = "the response's headers are over 256 KB";
-static const char body_too_large[] = "the response is over max_bytes";
+static const char body_too_large[] = "the body is too large";
 static const char not_repeatable[] =
     "the connection closed before any answer; the request may have been carried out";
 static const char needs_new_connection[] = "the kept connection closed before any answer";
@@ -87,7 +89,9 @@ static size_t receive_header(char *bytes, size_t size, size_t count, void *data)
 
 static size_t receive_body(char *bytes, size_t size, size_t count, void *data) {
     struct transfer *transfer = data;
-    if (size * count > transfer->hop.max_bytes - transfer->body.length) {
+    size_t length = transfer->body.length + size * count;
+    size_t max_bytes = transfer->hop.max_bytes;
+    if (length > max_bytes && length > decode_most_encoded(buffer_slice(&transfer->head), max_bytes)) {
         transfer->refusal = body_too_large;
         return CURL_WRITEFUNC_ERROR;
     }
@@ -278,7 +282,8 @@ static const char *name_failure(const struct transfer *transfer, CURLcode result
 static void explain(struct transfer *transfer, CURLcode result) {
     const char *refusal = transfer->refusal;
     if (refusal == body_too_large)
-        transfer_fail(transfer, "too_large", "%s (%zu)", refusal, transfer->hop.max_bytes);
+        transfer_fail(transfer, "too_large", "%s",
+                      fetch_too_large(transfer->hop.max_bytes, transfer->arena).reason.data);
     else if (refusal)
         transfer_fail(transfer, refusal == head_too_large ? "too_large" : "network", "%s", refusal);
     else if (result == CURLE_SSL_CACERT_BADFILE)
