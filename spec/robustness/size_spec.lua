@@ -111,10 +111,12 @@ describe("work stays in proportion to", function()
   end)
 
   it("the number of tools", function()
+    -- ThreadSanitizer misses the longjmp that each declaration makes, so its own work grows with their square.
+    local count = host.sanitizer == "thread" and "2000" or "10000"
     within(20, function(server)
-      assert.equal("10000", server:call("tool_10000", { value = "" }).text)
-      assert.equal(6, #server:rpc("tools/list", { cursor = "10000" }).result.tools)
-    end, { TOOLS = "10000" })
+      assert.equal(count, server:call("tool_" .. count, { value = "" }).text)
+      assert.equal(6, #server:rpc("tools/list", { cursor = count }).result.tools)
+    end, { TOOLS = count })
   end)
 
   it("the number of subscribers", function()
