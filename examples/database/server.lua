@@ -6,6 +6,13 @@ local s = mcp.schema
 
 local db = assert(sql.open(mcp.secret "DATABASE_URL", { read_only = true, timeout_ms = 10000 }))
 
+-- information_schema leaves materialized views out.
+local READABLE_IN_POSTGRES = [[(select c.oid as id, format('%I.%I', nspname, relname) as name,
+    case when relkind in ('v', 'm') then 'view' else 'table' end as type
+  from pg_class c join pg_namespace n on n.oid = relnamespace
+  where relkind in ('r', 'p', 'f', 'v', 'm') and nspname !~ '^(pg_|information_schema$)'
+    and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')) as readable]]
+
 local catalog = ({
   sqlite = {
     tables = [[select name, type from sqlite_schema
@@ -14,17 +21,13 @@ local catalog = ({
       from pragma_table_xinfo(?) where hidden <> 1]],
   },
   postgres = {
-    tables = [[select format('%I.%I', nspname, relname) as name,
-        case when relkind in ('v', 'm') then 'view' else 'table' end as type
-      from pg_class c join pg_namespace n on n.oid = relnamespace
-      where relkind in ('r', 'p', 'f', 'v', 'm') and nspname !~ '^(pg_|information_schema$)'
-        and has_any_column_privilege(c.oid, 'select') order by 1]],
+    tables = "select name, type from " .. READABLE_IN_POSTGRES .. " order by name",
     columns = [[select attname as name, format_type(atttypid, atttypmod) as type,
-        case when attnotnull then 'NO' else 'YES' end as nullable, pg_get_expr(adbin, adrelid) as "default"
-      from pg_attribute join pg_class c on c.oid = attrelid join pg_namespace n on n.oid = relnamespace
-        left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
-      where format('%I.%I', nspname, relname) = ? and attnum > 0 and not attisdropped
-        and has_column_privilege(c.oid, attnum, 'select') order by attnum]],
+        case when attnotnull or typnotnull then 'NO' else 'YES' end as nullable,
+        case when attgenerated = '' then pg_get_expr(adbin, adrelid) end as "default"
+      from ]] .. READABLE_IN_POSTGRES .. [[ join pg_attribute on attrelid = id join pg_type t on t.oid = atttypid
+        left join pg_attrdef on (adrelid, adnum) = (id, attnum)
+      where name = ? and attnum > 0 and has_column_privilege(id, attnum, 'select') order by attnum]],
   },
 })[db:engine()]
 
@@ -113,8 +116,8 @@ server:map(table_resource, {
   list = function()
     local resources = {}
     for _, name in ipairs(table_names "") do
-      local fits_a_uri = not name:find "^%.?%.?$"
-      if fits_a_uri then table.insert(resources, { uri = table_resource:href { name = name }, name = name }) end
+      local fits, uri = pcall(table_resource.href, table_resource, { name = name }) -- ".." does not
+      if fits then table.insert(resources, { uri = uri, name = name }) end
     end
     return resources
   end,

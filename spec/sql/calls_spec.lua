@@ -167,6 +167,9 @@ describe("a server on Postgres", function()
     local db <close> = assert(require "mcphost.sql".open(postgres.url))
     assert(db:execute 'create table "Odd name" (id integer not null default 4)')
     assert(db:execute "create materialized view totals as select 1 as total")
+    assert(db:execute [[create domain given as integer not null; create sequence numbers;
+      create table sums (a given, gone integer, b integer generated always as (a + 1) stored);
+      alter table sums drop gone]])
     local server = host.start(nil, { script = host.root .. "/examples/database/server.lua",
       env = { DATABASE_URL = postgres.url } })
     assert.matches('public.\\"Odd name\\"', server:call "list_tables".text, 1, true)
@@ -174,6 +177,10 @@ describe("a server on Postgres", function()
       server:call("describe_table", { name = 'public."Odd name"' }).text, 1, true)
     assert.matches('"public.totals","type":"view"', server:call "list_tables".text, 1, true)
     assert.matches('"name":"total"', server:call("describe_table", { name = "public.totals" }).text, 1, true)
+    assert.matches('[{"name":"a","type":"given","nullable":"NO","default":null},'
+      .. '{"name":"b","type":"integer","nullable":"YES","default":null}]',
+      server:call("describe_table", { name = "public.sums" }).text, 1, true)
+    assert.matches("no table", server:call("describe_table", { name = "public.numbers" }).text)
     assert.equal('{"columns":["n"],"rows":[[3]],"truncated":false}',
       server:call("query", { sql = "select 1 + ? as n", values = { 2 } }).text)
     assert.matches('[["NaN"]]', server:call("query", { sql = "select 'NaN'::float" }).text, 1, true)
