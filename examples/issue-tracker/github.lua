@@ -11,7 +11,7 @@ local function explain(method, response)
   local lines = { ("GitHub answered %d: %s."):format(response.status, problem.message or "no reason given") }
   for _, detail in ipairs(problem.errors or {}) do
     local said = type(detail) == "string" and detail or detail.message
-    table.insert(lines, said or ("%s is %s."):format(detail.field or detail.resource, detail.code))
+    table.insert(lines, said or ("%s is %s."):format(detail.field or "The request", detail.code or "invalid"))
   end
   if response.status == 404 then
     table.insert(lines, "Check the number. The server's token may also lack access.")
