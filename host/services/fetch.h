@@ -32,6 +32,7 @@ struct fetch_response {
     const char *url;
     struct slice head; /* lines of "name:value\n", with names in lower case */
     struct slice body;
+    double spare_ms; /* what was left of `timeout_ms` when it arrived */
 };
 
 struct fetch {

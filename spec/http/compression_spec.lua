@@ -60,13 +60,27 @@ describe("a compressed response", function()
     end
   end)
 
-  it("names its encoding in any letter case, and fails in one that is unknown", function()
-    for _, as in ipairs { "GZip", "x-gzip", "identity" } do
+  it("names its encoding in a list, in any letter case, and fails in one that is unknown", function()
+    for _, as in ipairs { "GZip", "x-gzip", "identity", "identity, gzip,", "br, zstd,gzip" } do
       assert.equal("xx", assert(fetch { as = as, count = 2 }).body)
     end
-    for _, as in ipairs { "compress", "gzip, gzip" } do
-      assert.matches("^network: .*Content%-Encoding", failure { as = as, count = 2 })
+    for _, as in ipairs { "compress", "gzip, gzip, gzip, gzip" } do
+      assert.matches("^network: .*encoding is not", failure { as = as, count = 2 })
     end
+  end)
+
+  it("may be deflate with no header", function()
+    assert.equal(("x"):rep(50000), assert(fetch { as = "deflate", really = "raw", count = 50000 }).body)
+  end)
+
+  it("may name its compression as a transfer encoding", function()
+    assert.equal("xx", assert(http.get(base .. "/transferred")).body)
+  end)
+
+  it("is given up at timeout_ms, however far off that is", function()
+    assert.equal(1 << 20, #assert(fetch({ as = "gzip", count = 1 << 20 }, { timeout_ms = math.maxinteger })).body)
+    local options = { max_bytes = 1 << 32, timeout_ms = 100 }
+    assert.matches("^timeout: ", failure({ as = "gzip", count = 1 << 20, times = 2000 }, options))
   end)
 
   it("to a HEAD has no body to decompress", function()

@@ -15,6 +15,7 @@ const MB = 1 << 20;
 const compressors = {
   deflate: zlib.deflateSync,
   br: (bytes) => zlib.brotliCompressSync(bytes, { params: { [zlib.constants.BROTLI_PARAM_QUALITY]: 2 } }),
+  raw: zlib.deflateRawSync,
   zstd: zlib.zstdCompressSync,
   identity: (bytes) => bytes,
 };
@@ -32,10 +33,17 @@ const routes = {
   stats: (request, response) => response.end(JSON.stringify(stats)),
   // Compresses the request's body, given in hex, or `count` bytes. It sends that `times` over, less the last `cut` bytes.
   compressed(request, response, query, body) {
-    const compress = compressors[query.as.toLowerCase()] ?? zlib.gzipSync;
-    const member = compress(body ? Buffer.from(body, "hex") : Buffer.alloc(+query.count, "x"));
+    const compress = (bytes, name) => (compressors[name.trim()] ?? zlib.gzipSync)(bytes);
+    const names = (query.really ?? query.as).toLowerCase().split(",").filter(Boolean);
+    const member = names.reduce(compress, body ? Buffer.from(body, "hex") : Buffer.alloc(+query.count, "x"));
     const all = Buffer.concat([...Array(+(query.times ?? 1)).fill(member), Buffer.from(query.then ?? "")]);
     response.writeHead(200, { "content-encoding": query.as }).end(all.subarray(0, all.length - (query.cut ?? 0)));
+  },
+  transferred(request) {
+    const chunk = zlib.gzipSync("xx");
+    const head = `HTTP/1.1 200 OK\r\nconnection: close\r\ntransfer-encoding: gzip, chunked\r\n\r\n`;
+    const parts = [head, `${chunk.length.toString(16)}\r\n`, chunk, "\r\n0\r\n\r\n"];
+    request.socket.end(Buffer.concat(parts.map((part) => Buffer.from(part))));
   },
   endless(request, response, query) {
     const chunk = query.headers ? `x-filler: ${"x".repeat(1000)}\r\n`.repeat(50) : Buffer.alloc(MB);

@@ -9,9 +9,9 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { LEAST_ROOM_BYTES = 16 << 10, MOST_ROOM_BYTES = 1 << 20 };
+enum { LEAST_ROOM_BYTES = 16 << 10, MOST_ROOM_BYTES = 1 << 20, MOST_LAYERS = 3 };
 
-enum step { STEP_MORE, STEP_WHOLE, STEP_DAMAGED, STEP_NO_MEMORY, STEP_TOO_LARGE, STEP_STOPPED };
+enum step { STEP_MORE, STEP_WHOLE, STEP_DAMAGED, STEP_NO_MEMORY, STEP_TOO_LARGE, STEP_LATE, STEP_STOPPED };
 
 struct stream {
     const uint8_t *in;
@@ -26,10 +26,29 @@ struct stream {
 /* Goes on until the input or the room is used up, or one of the body's members ends. */
 typedef enum step step_function(struct stream *stream);
 
+/* The innermost comes first. */
+struct layers {
+    step_function *steps[MOST_LAYERS];
+    size_t count;
+    bool is_unknown;
+};
+
+struct bounds {
+    size_t max_bytes;
+    struct instant deadline;
+    struct waiter *waiter;
+};
+
+/* Some servers' deflate has neither gzip's header nor zlib's. */
+static int choose_window_bits(uint8_t first_byte) {
+    enum { GZIP_MAGIC = 0x1f, METHOD_MASK = 0x0f, WITH_EITHER_HEADER = 32 };
+    bool has_header = first_byte == GZIP_MAGIC || (first_byte & METHOD_MASK) == Z_DEFLATED;
+    return has_header ? MAX_WBITS + WITH_EITHER_HEADER : -MAX_WBITS;
+}
+
 static enum step step_zlib(struct stream *stream) {
-    enum { WITH_EITHER_HEADER = 32 };
     z_stream *zlib = &stream->zlib;
-    if (!zlib->state && inflateInit2(zlib, MAX_WBITS + WITH_EITHER_HEADER) != Z_OK)
+    if (!zlib->state && inflateInit2(zlib, choose_window_bits(stream->in[0])) != Z_OK)
         return STEP_NO_MEMORY;
     zlib->next_in = stream->in;
     zlib->avail_in = stream->in_left < UINT_MAX ? (uInt)stream->in_left : UINT_MAX;
@@ -85,69 +104,109 @@ static step_function *choose_step(struct slice encoding) {
     return is_named(encoding, "br") ? step_brotli : is_named(encoding, "zstd") ? step_zstd : NULL;
 }
 
-/* Empty for a body that is as it was. */
-static struct slice find_encoding(struct slice head) {
-    struct slice encoding = SLICE_NONE;
-    for (struct fetch_header header; fetch_next_header(&head, &header);)
-        if (slice_equal(header.name, SLICE("content-encoding")) && header.value.length &&
-            !is_named(header.value, "identity") && !is_named(header.value, "none"))
-            encoding = encoding.length ? SLICE("several") : header.value;
-    return encoding;
+static void add_layers(struct layers *layers, struct slice head, struct slice name) {
+    for (struct fetch_header header; fetch_next_header(&head, &header);) {
+        while (slice_equal(header.name, name) && header.value.length) {
+            struct slice encoding = slice_trim(slice_cut(&header.value, ','));
+            if (!encoding.length || is_named(encoding, "identity") || is_named(encoding, "none") ||
+                is_named(encoding, "chunked"))
+                continue;
+            step_function *step = choose_step(encoding);
+            if (step && layers->count < MOST_LAYERS)
+                layers->steps[layers->count++] = step;
+            else
+                layers->is_unknown = true;
+        }
+    }
+}
+
+static struct layers find_layers(struct slice head) {
+    struct layers layers = {0};
+    add_layers(&layers, head, SLICE("content-encoding"));
+    add_layers(&layers, head, SLICE("transfer-encoding"));
+    return layers;
+}
+
+/* What does not compress grows a little, and what is flushed often grows more. */
+static size_t with_growth(size_t bytes) {
+    size_t grown = bytes + bytes / 8 + LEAST_ROOM_BYTES;
+    return grown > bytes ? grown : bytes;
 }
 
 size_t decode_most_encoded(struct slice head, size_t max_bytes) {
-    /* What does not compress grows a little, and what is flushed often grows more. */
-    size_t with_growth = max_bytes + max_bytes / 8 + LEAST_ROOM_BYTES;
-    return find_encoding(head).length && with_growth > max_bytes ? with_growth : max_bytes;
+    return find_layers(head).count ? with_growth(max_bytes) : max_bytes;
 }
 
-static enum step run_steps(step_function *step, struct stream *stream, struct buffer *body, size_t max_bytes,
-                           struct waiter *waiter) {
-    while (waiter_poll(waiter, NULL, 0, INSTANT_PAST) != WAIT_STOPPED) {
+static enum step run_steps(step_function *step, struct stream *stream, struct buffer *body,
+                           struct bounds bounds) {
+    while (waiter_poll(bounds.waiter, NULL, 0, INSTANT_PAST) != WAIT_STOPPED) {
         size_t room = body->length < LEAST_ROOM_BYTES ? LEAST_ROOM_BYTES : body->length;
         stream->out_left = room = room < MOST_ROOM_BYTES ? room : MOST_ROOM_BYTES;
         stream->out = (uint8_t *)buffer_reserve(body, room);
         enum step result = stream->out ? step(stream) : STEP_NO_MEMORY;
         body->length += room - stream->out_left;
-        if (body->length > max_bytes)
+        if (body->length > bounds.max_bytes)
             return STEP_TOO_LARGE;
         if (result > STEP_WHOLE || (result == STEP_WHOLE && !stream->in_left))
             return result;
         if (!stream->in_left && stream->out_left)
             return STEP_DAMAGED;
+        if (instant_passed(bounds.deadline))
+            return STEP_LATE;
     }
     return STEP_STOPPED;
 }
 
+static enum step undo_layer(step_function *step, struct slice *body, struct bounds bounds,
+                            struct arena *arena) {
+    struct stream stream = {.in = (const uint8_t *)body->data, .in_left = body->length};
+    struct buffer decoded = {0};
+    enum step result = body->length ? run_steps(step, &stream, &decoded, bounds) : STEP_DAMAGED;
+    inflateEnd(&stream.zlib);
+    BrotliDecoderDestroyInstance(stream.brotli);
+    ZSTD_freeDStream(stream.zstd);
+    if (result == STEP_WHOLE)
+        *body = arena_copy(arena, buffer_slice(&decoded));
+    buffer_free(&decoded);
+    return body->data ? result : STEP_NO_MEMORY;
+}
+
+static struct fetch_response failure(const char *code, const char *reason) {
+    return (struct fetch_response){.failure = code, .reason = slice_of(reason)};
+}
+
 static struct fetch_response explain(enum step result, size_t max_bytes, struct arena *arena) {
-    if (result == STEP_TOO_LARGE)
+    switch (result) {
+    case STEP_TOO_LARGE:
         return fetch_too_large(max_bytes, arena);
-    if (result == STEP_STOPPED)
-        return (struct fetch_response){.failure = "cancelled", .reason = SLICE("the call ended")};
-    const char *reason =
-        result == STEP_DAMAGED ? "the compressed body is cut short or damaged" : "out of memory";
-    return (struct fetch_response){.failure = "network", .reason = slice_of(reason)};
+    case STEP_LATE:
+        return failure("timeout", "the body was not decompressed within timeout_ms");
+    case STEP_STOPPED:
+        return failure("cancelled", "the call ended");
+    case STEP_DAMAGED:
+        return failure("network", "the compressed body is cut short or damaged");
+    default:
+        return failure("network", "out of memory");
+    }
 }
 
 void decode_response(struct fetch *fetch, struct arena *arena, struct waiter *waiter) {
     struct fetch_response *response = &fetch->response;
-    struct slice encoding = response->body.length ? find_encoding(response->head) : SLICE_NONE;
-    if (!encoding.length)
+    if (!response->body.length)
         return;
-    step_function *step = choose_step(encoding);
-    if (!step) {
-        *response = (struct fetch_response){
-            .failure = "network", .reason = SLICE("its Content-Encoding is not one of " DECODE_ACCEPTED)};
+    struct layers layers = find_layers(response->head);
+    if (layers.is_unknown)
+        *response =
+            failure("network", "the body's encoding is not gzip, deflate, br or zstd, or has over 3 layers");
+    if (layers.is_unknown || !layers.count)
         return;
+    size_t max_bytes = fetch->request.max_bytes;
+    struct bounds bounds = {.deadline = instant_after_ms(response->spare_ms), .waiter = waiter};
+    enum step result = STEP_WHOLE;
+    while (layers.count && result == STEP_WHOLE) {
+        bounds.max_bytes = --layers.count ? with_growth(max_bytes) : max_bytes;
+        result = undo_layer(layers.steps[layers.count], &response->body, bounds, arena);
     }
-    struct stream stream = {.in = (const uint8_t *)response->body.data, .in_left = response->body.length};
-    struct buffer body = {0};
-    enum step result = run_steps(step, &stream, &body, fetch->request.max_bytes, waiter);
-    inflateEnd(&stream.zlib);
-    BrotliDecoderDestroyInstance(stream.brotli);
-    ZSTD_freeDStream(stream.zstd);
-    response->body = result == STEP_WHOLE ? arena_copy(arena, buffer_slice(&body)) : SLICE_NONE;
-    buffer_free(&body);
-    if (!response->body.data)
-        *response = explain(result, fetch->request.max_bytes, arena);
+    if (result != STEP_WHOLE)
+        *response = explain(result, max_bytes, arena);
 }

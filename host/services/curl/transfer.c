@@ -328,6 +328,7 @@ void transfer_continue(struct transfer *transfer, CURLcode result) {
         .url = transfer->hop.url,
         .head = arena_copy(transfer->arena, buffer_slice(&transfer->head)),
         .body = arena_copy(transfer->arena, buffer_slice(&transfer->body)),
+        .spare_ms = (double)(transfer->deadline.ns - instant_now().ns) / 1e6,
     };
     if (transfer->arena->failed)
         transfer_fail(transfer, "network", "out of memory");
