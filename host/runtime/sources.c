@@ -3,19 +3,14 @@
 
 #include <pthread.h>
 #include <search.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+
+#include "base/stamp.h"
 
 /* A script may require names that its callers choose, so files that do not exist are noted only up to here.
  */
 enum { MAX_SOURCES_FOR_MISSING = 4096 };
-
-/* All zero for a file that does not exist. */
-struct stamp {
-    int64_t device, inode, size, changed_s, changed_ns;
-};
 
 struct source {
     const char *path;
@@ -31,14 +26,6 @@ struct sources {
     size_t count;
     unsigned load;
 };
-
-static struct stamp stamp_of(const char *path) {
-    struct stat file;
-    if (stat(path, &file) != 0)
-        return (struct stamp){0};
-    return (struct stamp){(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec,
-                          file.st_ctim.tv_nsec};
-}
 
 static int compare_paths(const void *a, const void *b) {
     return strcmp(((const struct source *)a)->path, ((const struct source *)b)->path);
@@ -113,7 +100,7 @@ bool sources_changed(struct sources *sources) {
     pthread_mutex_lock(&sources->mutex);
     for (struct source *source = sources->first; source; source = source->next) {
         struct stamp stamp = stamp_of(source->path);
-        changed |= memcmp(&stamp, &source->stamp, sizeof stamp) != 0;
+        changed |= !stamp_equal(stamp, source->stamp);
         source->stamp = stamp;
     }
     pthread_mutex_unlock(&sources->mutex);

@@ -24,20 +24,13 @@ static X509_STORE *read_store(const char *folder, const char *file) {
     return NULL;
 }
 
-static bool is_unchanged(const struct stat *before, const struct stat *now) {
-    return before->st_ino == now->st_ino && before->st_size == now->st_size &&
-           before->st_ctim.tv_sec == now->st_ctim.tv_sec && before->st_ctim.tv_nsec == now->st_ctim.tv_nsec;
-}
-
 /* The system's folder is preferred to its file, since a folder is read on demand. */
 static void refresh(struct trust *trust) {
     const curl_version_info_data *system = curl_version_info(CURLVERSION_NOW);
     const char *folder = variable_or("SSL_CERT_DIR", system->capath);
     const char *file = variable_or("SSL_CERT_FILE", folder ? NULL : system->cainfo);
-    struct stat now = {0};
-    if (file)
-        stat(file, &now);
-    if (trust->store && !instant_passed(trust->stale_at) && is_unchanged(&trust->file, &now))
+    struct stamp now = file ? stamp_of(file) : (struct stamp){0};
+    if (trust->store && !instant_passed(trust->stale_at) && stamp_equal(trust->file, now))
         return;
     trust_free(trust);
     *trust = (struct trust){read_store(folder, file), instant_after_ms(FRESH_MS), now};

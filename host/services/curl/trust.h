@@ -5,15 +5,15 @@
 
 #include <curl/curl.h>
 #include <openssl/types.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/stamp.h"
 
 /* A zeroed one has read nothing yet. */
 struct trust {
     X509_STORE *store;
     struct instant stale_at;
-    struct stat file; /* as it was before it was read */
+    struct stamp file; /* as it was before it was read */
 };
 
 /* Has `handle` use `trust`, which must outlast it. Its transfers end with CURLE_SSL_CACERT_BADFILE if the
