@@ -4,7 +4,6 @@
 #define ZLIB_CONST
 #include <brotli/decode.h>
 #include <limits.h>
-#include <strings.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -94,22 +93,21 @@ static enum step step_zstd(struct stream *stream) {
     return ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ? STEP_NO_MEMORY : STEP_DAMAGED;
 }
 
-static bool is_named(struct slice encoding, const char *name) {
-    return encoding.length == strlen(name) && strncasecmp(encoding.data, name, encoding.length) == 0;
-}
-
 static step_function *choose_step(struct slice encoding) {
-    if (is_named(encoding, "gzip") || is_named(encoding, "x-gzip") || is_named(encoding, "deflate"))
+    if (slice_equal_nocase(encoding, SLICE("gzip")) || slice_equal_nocase(encoding, SLICE("x-gzip")) ||
+        slice_equal_nocase(encoding, SLICE("deflate")))
         return step_zlib;
-    return is_named(encoding, "br") ? step_brotli : is_named(encoding, "zstd") ? step_zstd : NULL;
+    if (slice_equal_nocase(encoding, SLICE("br")))
+        return step_brotli;
+    return slice_equal_nocase(encoding, SLICE("zstd")) ? step_zstd : NULL;
 }
 
 static void add_layers(struct layers *layers, struct slice head, struct slice name) {
     for (struct fetch_header header; fetch_next_header(&head, &header);) {
         while (slice_equal(header.name, name) && header.value.length) {
             struct slice encoding = slice_trim(slice_cut(&header.value, ','));
-            if (!encoding.length || is_named(encoding, "identity") || is_named(encoding, "none") ||
-                is_named(encoding, "chunked"))
+            if (!encoding.length || slice_equal_nocase(encoding, SLICE("identity")) ||
+                slice_equal_nocase(encoding, SLICE("none")) || slice_equal_nocase(encoding, SLICE("chunked")))
                 continue;
             step_function *step = choose_step(encoding);
             if (step && layers->count < MOST_LAYERS)
@@ -195,10 +193,12 @@ void decode_response(struct fetch *fetch, struct arena *arena, struct waiter *wa
     if (!response->body.length)
         return;
     struct layers layers = find_layers(response->head);
-    if (layers.is_unknown)
+    if (layers.is_unknown) {
         *response =
             failure("network", "the body's encoding is not gzip, deflate, br or zstd, or has over 3 layers");
-    if (layers.is_unknown || !layers.count)
+        return;
+    }
+    if (!layers.count)
         return;
     size_t max_bytes = fetch->request.max_bytes;
     struct bounds bounds = {.deadline = instant_after_ms(response->spare_ms), .waiter = waiter};
