@@ -41,6 +41,15 @@ static void end(struct transfer *transfer) {
     transfer->fetch = NULL;
 }
 
+static void fail_with(struct transfer *transfer, struct fetch_response failure) {
+    transfer->fetch->response = failure;
+    /* An HTTP/2 connection would be kept, even if it has gone silent, and its peer told nothing. */
+    if (transfer->handle)
+        curl_easy_setopt(transfer->handle, CURLOPT_FORBID_REUSE, 1L);
+    transfer->has_failed = true;
+    end(transfer);
+}
+
 void transfer_fail(struct transfer *transfer, const char *code, const char *format, ...) {
     char storage[2 * CURL_ERROR_SIZE];
     struct buffer reason = BUFFER_OVER(storage);
@@ -49,14 +58,9 @@ void transfer_fail(struct transfer *transfer, const char *code, const char *form
     buffer_vprintf(&reason, format, arguments);
     va_end(arguments);
     struct slice kept = arena_copy(transfer->arena, buffer_slice(&reason));
-    transfer->fetch->response =
-        (struct fetch_response){.failure = code, .reason = kept.data ? kept : slice_of(code)};
     buffer_free(&reason);
-    /* An HTTP/2 connection would be kept, even if it has gone silent, and its peer told nothing. */
-    if (transfer->handle)
-        curl_easy_setopt(transfer->handle, CURLOPT_FORBID_REUSE, 1L);
-    transfer->has_failed = true;
-    end(transfer);
+    fail_with(transfer,
+              (struct fetch_response){.failure = code, .reason = kept.data ? kept : slice_of(code)});
 }
 
 static size_t receive_header(char *bytes, size_t size, size_t count, void *data) {
@@ -282,8 +286,7 @@ static const char *name_failure(const struct transfer *transfer, CURLcode result
 static void explain(struct transfer *transfer, CURLcode result) {
     const char *refusal = transfer->refusal;
     if (refusal == body_too_large)
-        transfer_fail(transfer, "too_large", "%s",
-                      fetch_too_large(transfer->hop.max_bytes, transfer->arena).reason.data);
+        fail_with(transfer, fetch_too_large(transfer->hop.max_bytes, transfer->arena));
     else if (refusal)
         transfer_fail(transfer, refusal == head_too_large ? "too_large" : "network", "%s", refusal);
     else if (result == CURLE_SSL_CACERT_BADFILE)
